@@ -1,0 +1,35 @@
+"""WbTopic: Weibo reposts, in one file for each hashtag."""
+
+import csv
+from collections import defaultdict
+from pathlib import Path
+
+from .folders import repost_rows, write_log
+from .sources import Source
+
+CASCADES = Source(
+    "Les1ie/HERI-GCN",
+    "82277e86891fdaef07ecc0a66aa7f9331c43575d",
+    r"topic_cascades/\d+\.csv",
+    "73b1eeacba7539e917dd95b291d0789b4164d5f871988788120b957468575a8b",
+)
+CREDIT = f"""\
+weibo: a 5% sample of WbTopic, collected by Wu, Zhou, Liu, Li and Gu (ICDE 2022). It comes from
+{CASCADES.repository} on GitHub. It states no licence."""
+
+
+def prepare(folder: Path, source: Path | None) -> None:
+    """Write the log. It has no text, so a post's text is a word for each of its hashtags."""
+    posts: dict[str, tuple[str, str]] = {}
+    hashtags: dict[str, set[str]] = defaultdict(set)
+    users: dict[str, set[str]] = defaultdict(set)
+    for name, content in sorted(CASCADES.files(source).items()):
+        for row in csv.DictReader(content.decode().splitlines()):
+            if row["origin_id"]:
+                users[row["origin_id"]].add(row["uid"])
+            else:
+                posts.setdefault(row["id"], (row["uid"], row["created_at"][:19]))
+                hashtags[row["id"]].add(f"tag{Path(name).stem}")
+    rows = [(post, *posts[post], " ".join(sorted(hashtags[post]))) for post in posts]
+    audiences = ((post, sorted(users[post] - {author})) for post, (author, _) in posts.items())
+    write_log(folder, [("post_id", "author_id", "time", "text"), *rows], repost_rows(audiences))

@@ -1,0 +1,82 @@
+"""Checks on arguments. Each error names the argument and what it accepts."""
+
+import inspect
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import psutil
+
+
+def whole(name: str, value: Any, low: int = 1, high: int | None = None) -> int:
+    """The value as an int between `low` and `high`."""
+    span = f"of at least {low}" if high is None else f"from {low} to {high}"
+    message = f"{name} must be a whole number {span}, not {value!r}"
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(message)
+    if int(value) < low or (high is not None and int(value) > high):
+        raise ValueError(message)
+    return int(value)
+
+
+def number(
+    name: str, value: Any, low: float = 0, high: float = math.inf, *, strict: bool = False
+) -> float:
+    """The value as a finite float between `low` and `high`; `strict` excludes both ends."""
+    span = f"above {low}" if strict else f"of at least {low}"
+    if high < math.inf:
+        span += f" and {'below' if strict else 'at most'} {high}"
+    message = f"{name} must be a number {span}, not {value!r}"
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(message)
+    found = float(value)
+    if not (math.isfinite(found) and (low < found < high if strict else low <= found <= high)):
+        raise ValueError(message)
+    return found
+
+
+def one_of(name: str, value: Any, known: Collection[Any]) -> None:
+    """Refuse a value that is not among the known ones."""
+    if value not in list(known):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, known))}, not {value!r}")
+
+
+def settings(owner: str, maker: Callable[..., Any], given: Mapping[str, Any]) -> None:
+    """Refuse keyword arguments that `maker` does not take."""
+    parameters = inspect.signature(maker).parameters.values()
+    known = [p.name for p in parameters if p.default is not p.empty]
+    for name in given:
+        if name not in known:
+            takes = ", ".join(known) or "none"
+            raise TypeError(f"{owner} has no setting {name!r}; its settings are: {takes}")
+
+
+def fits_in_memory(what: str, size: float, lower: str) -> None:
+    """Refuse work that needs more bytes than this machine has free."""
+    free = psutil.virtual_memory().available
+    if size > free:
+        raise MemoryError(
+            f"{what} needs about {size / 1e9:,.1f} GB and {free / 1e9:,.1f} GB are free; "
+            f"lower {lower}"
+        )
+
+
+def ids(name: str, values: Any) -> list[str]:
+    """A list of ids, as text."""
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise TypeError(f"{name} must be a list of ids, such as ['a', 'b'], not {values!r}")
+    found = list(values)
+    for kind in set(map(type, found)):
+        if issubclass(kind, bool) or not issubclass(kind, str | Integral):
+            example = next(value for value in found if type(value) is kind)
+            raise TypeError(f"{name} must hold text or whole numbers, not {example!r}")
+    return list(map(str, found))
+
+
+def names(name: str, values: Any) -> list[str]:
+    """A list of at least one id, with no repeats."""
+    found = ids(name, values)
+    if not found or len(set(found)) < len(found):
+        raise ValueError(f"{name} must hold at least one name, and none twice, not {found!r}")
+    return found

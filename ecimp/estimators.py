@@ -1,0 +1,87 @@
+"""The paper's formulas as pure functions. Arrays may have any leading axes."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from . import checks
+from .arrays import Floats, Ints
+
+Fatigue = str | Callable[[Floats], Floats]
+FATIGUE_POWERS = {"1/n": 1.0, "1/sqrt(n)": 0.5, "1": 0.0}
+
+
+def fatigue_curve(gamma: Fatigue, plays: int) -> Floats:
+    """γ(1), ..., γ(plays + 1), for "1/n", "1/sqrt(n)", "1" or a function of an array of n."""
+    n = np.arange(1.0, plays + 2)
+    if not callable(gamma):
+        checks.one_of("gamma", str(gamma), FATIGUE_POWERS)
+        return n ** -FATIGUE_POWERS[str(gamma)]
+    curve = np.broadcast_to(gamma(n), n.shape).astype(float)
+    if not (np.isfinite(curve) & (curve > 0)).all():
+        raise ValueError("gamma must give a positive number for every play")
+    return curve
+
+
+def _discounted_mean(counts: Floats, plays: Ints, curve: Floats) -> Floats:
+    return curve[plays] * (counts @ (1 / curve[: counts.shape[-1]])) / np.maximum(plays, 1)
+
+
+def remaining_potential(hapaxes: Floats, plays: Ints, curve: Floats) -> Floats:
+    """Eq. 5 and 8: R̂ = γ(n+1)/n · Σ hapaxes(i)/γ(i), over the plays i on the last axis."""
+    return _discounted_mean(hapaxes, plays, curve)
+
+
+def expected_spread(spreads: Floats, plays: Ints, curve: Floats) -> Floats:
+    """Eq. 9: λ̂ = γ(n+1)/n · Σ spread(i)/γ(i), over the plays i on the last axis."""
+    return _discounted_mean(spreads, plays, curve)
+
+
+def good_turing_bonus(spread: Floats, plays: Ints, x: float) -> Floats:
+    """Eq. 9: β = (1+√2)·√(λx/n) + x/(3n), with x = log 4h in a policy."""
+    share = x / plays
+    return (1 + math.sqrt(2)) * np.sqrt(spread * share) + share / 3
+
+
+def campaign_mean(total: Floats, campaigns: Floats) -> Floats:
+    """Eq. 10: a sum over campaigns, divided by their number. Infinite where there were none."""
+    return np.divide(total, campaigns, out=np.full(total.shape, np.inf), where=campaigns > 0)
+
+
+def true_potential(chances: Floats, reached: Ints) -> Floats:
+    """Eq. 11: the chances of the next play, summed over the users who are not yet active."""
+    return (chances * (reached == 0)).sum(axis=-1)
+
+
+def theorem_interval(spread: Floats, plays: Ints, delta: float) -> tuple[Floats, Floats]:
+    """Theorem 4.1: limits for Q - Q̂, from each campaign's λ and n on the last axis."""
+    bonus = good_turing_bonus(spread, plays, math.log(4 / delta))
+    low = -(bonus + (plays + 1) * spread / plays).mean(axis=-1)
+    return low, spread[..., -1] + bonus.mean(axis=-1)
+
+
+def pooled_bonus(mean: Floats, plays: int, campaigns: int, delta: float) -> Floats:
+    """Not in the paper: what to add to a mean of R̂ over campaigns so that it bounds E R."""
+    share = math.log(1 / delta) / (plays * campaigns)
+    return np.sqrt(2 * mean * share) + 2 * share
+
+
+def exploration_factor(c: float, d: int, campaigns: int, rounds: int, delta: float) -> float:
+    """Eq. 7: ζ = c·d·H·√log(2dTH/δ)."""
+    return c * d * rounds * math.sqrt(math.log(2 * d * campaigns * rounds / delta))
+
+
+def optimistic_q(mean: Floats, variance: Floats, zeta: float, rounds_left: int) -> Floats:
+    """Eq. 7: Q̂ = φ·θ + ζ·√(φ'Σ⁻¹φ), clipped at the rounds left."""
+    return np.minimum(mean + zeta * np.sqrt(np.maximum(variance, 0)), rounds_left)
+
+
+def regression_target(reward: Floats, next_q: Floats) -> Floats:
+    """Eq. 6: y = r + V̂, where V̂ is the best next Q̂, or the 0 that not playing is worth."""
+    return reward + np.maximum(next_q, 0)
+
+
+def combined_q(lsvi: Floats, good_turing: Floats) -> Floats:
+    """Eq. 12: the more optimistic of the two sides, both in users."""
+    return np.maximum(lsvi, good_turing)

@@ -1,0 +1,68 @@
+"""What every policy is."""
+
+import dataclasses
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..arrays import Floats
+from ..campaign import Feedback, Setup, View
+
+
+class Policy:
+    """Scores influencers. A subclass needs only `scores`; the other methods are optional hooks.
+
+    A policy plays many independent runs at once, along the first axis of every array. Each batch
+    of runs gets its own copy of the object that you pass in.
+    """
+
+    joint: ClassVar[bool] = False
+    """If true, `scores` is asked again after each pick of a round, with `view.picked` filled."""
+    setup: Setup
+    """The sizes of the experiment, set before `start`."""
+
+    @property
+    def name(self) -> str:
+        """The policy's name in tables and figures."""
+        return self.__dict__.get("name", type(self).__name__)
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self.__dict__["name"] = name
+
+    def scores(self, view: View) -> Floats:
+        """A (runs, influencers) array; the highest are played, with ties broken at random.
+
+        This may be called more than once in a round, so learn in `observe`, not here. The last
+        call before `observe` is always for the context that was played.
+        """
+        raise NotImplementedError(f"{self.name} must define scores(self, view)")
+
+    def start(self, setup: Setup) -> None:
+        """Called once, before the first campaign."""
+
+    def observe(self, view: View, feedback: Feedback) -> None:
+        """Called after each round, with the view from which it was chosen."""
+
+    def end_campaign(self, view: View) -> None:
+        """Called after each campaign, with its final state and a context of zeros."""
+
+    def explain(self, view: View) -> dict[str, np.ndarray]:
+        """Named (runs, influencers) arrays that show where the scores come from."""
+        return {}
+
+    def bytes_per_run(self, setup: Setup) -> float:
+        """Roughly the memory that one run takes, from which batches are sized."""
+        return 0
+
+    def settings(self) -> dict[str, Any]:
+        """The fields of a policy that is a dataclass, where they differ from their defaults."""
+        fields = dataclasses.fields(self) if dataclasses.is_dataclass(self) else ()
+        values = {field: getattr(self, field.name) for field in fields if field.init}
+        return {f.name: v for f, v in values.items() if not np.array_equal(v, f.default)}
+
+
+def label(policy: Policy) -> str:
+    """The policy's name, followed by any settings that are not the defaults."""
+    changed = [f"{key}={getattr(v, '__name__', v)}" for key, v in policy.settings().items()]
+    return f"{policy.name} ({', '.join(changed)})" if changed else policy.name

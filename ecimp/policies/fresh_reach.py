@@ -1,0 +1,5 @@
+from .yardsticks import Random
+
+
+class FreshReach(Random):
+    name = "fresh-reach"
