@@ -20,7 +20,8 @@ weibo: a 5% sample of WbTopic, collected by Wu, Zhou, Liu, Li and Gu (ICDE 2022)
 
 def prepare(folder: Path, source: Path | None) -> None:
     """Write the log. It has no text, so a post's text is a word for each of its hashtags."""
-    posts: dict[str, tuple[str, str]] = {}
+    authors: dict[str, str] = {}
+    times: dict[str, set[str]] = defaultdict(set)  # files may disagree, or give none
     hashtags: dict[str, set[str]] = defaultdict(set)
     users: dict[str, set[str]] = defaultdict(set)
     for name, content in sorted(CASCADES.files(source).items()):
@@ -28,8 +29,12 @@ def prepare(folder: Path, source: Path | None) -> None:
             if row["origin_id"]:
                 users[row["origin_id"]].add(row["uid"])
             else:
-                posts.setdefault(row["id"], (row["uid"], row["created_at"][:19]))
+                authors[row["id"]] = row["uid"]
+                times[row["id"]] |= {row["created_at"][:19]} - {""}
                 hashtags[row["id"]].add(f"tag{Path(name).stem}")
-    rows = [(post, *posts[post], " ".join(sorted(hashtags[post]))) for post in posts]
-    audiences = ((post, sorted(users[post] - {author})) for post, (author, _) in posts.items())
+    rows = [
+        (post, author, min(times[post], default=""), " ".join(sorted(hashtags[post])))
+        for post, author in authors.items()
+    ]
+    audiences = ((post, sorted(users[post] - {author})) for post, author in authors.items())
     write_log(folder, [("post_id", "author_id", "time", "text"), *rows], repost_rows(audiences))

@@ -6,7 +6,12 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
 import psutil
+
+from .arrays import Floats
+
+LARGEST_ENTRY = 1e15  # squares of this still fit in 32-bit floats
 
 
 def whole(name: str, value: Any, low: int = 1, high: int | None = None) -> int:
@@ -34,6 +39,16 @@ def number(
     if not (math.isfinite(found) and (low < found < high if strict else low <= found <= high)):
         raise ValueError(message)
     return found
+
+
+def vector(name: str, values: Any, size: int) -> Floats:
+    """The values as an array of `size` finite numbers."""
+    found = np.asarray(values, dtype=object)
+    if found.shape != (size,) or not all(isinstance(v, Real | np.bool_) for v in found):
+        raise ValueError(f"{name} must be a list of {size} numbers, not {values!r}")
+    if not (np.abs(found.astype(float)) <= LARGEST_ENTRY).all():
+        raise ValueError(f"{name} must have no NaN and nothing beyond ±1e15, not {values!r}")
+    return found.astype(float)
 
 
 def one_of(name: str, value: Any, known: Collection[Any]) -> None:

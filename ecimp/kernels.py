@@ -16,6 +16,8 @@ inlined = njit(inline="always", error_model="numpy")
 summing = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
 
 TIE = 1e-9  # numbers this close, relatively, differ by rounding alone
+SLOTS = 128  # distinct audiences that fresh-reach remembers for each influencer
+SIMILAR_WIDTH, SAME_WIDTH, PRIORS = 0.8, 0.08, (0.0, 0.0, 0.3, 0.05)  # of fresh-reach's means
 F32, U64 = np.float32, np.uint64
 
 
@@ -411,3 +413,172 @@ def ridge_refresh(
                     for p in range(x.shape[2]):
                         variance[r, q, p] -= _dot(x[r, q, p], u[r, i]) ** 2
     return mean
+
+
+# Remembered audiences. A node stands for a user and an influencer. Its first word packs the user's
+# next node and the (run, influencer); the others have a bit for each audience with that user.
+
+
+@inlined
+def _bit(slot: int) -> int:
+    return 1 << (slot % 64 // 8 + slot % 8 * 8)
+
+
+@compiled
+def spend_users(
+    users: Ints, offsets: Ints, spent: Bools, heads: Ints, nodes: Ints, left: Ints
+) -> None:
+    """Take each user who is active for the first time out of the count of every audience.
+
+    Slot 8a + b of a word has bit a + 8b. So shifting a word by a, and keeping every eighth bit,
+    adds to eight one-byte counters at once. They are emptied before they can overflow.
+    """
+    runs, K, _ = left.shape
+    L = (len(offsets) - 1) // runs
+    packed = np.zeros((K, SLOTS // 8), np.int64)
+    counters = packed.view(np.uint8)
+    # Nodes are fetched a block at a time, so that the cache misses overlap.
+    queue, found = np.empty(255, np.uint32), np.empty((255, nodes.shape[1]), np.int64)
+    for r in range(runs):
+        own = users[offsets[r * L] : offsets[r * L + L]]
+        for first in range(0, len(own), 255):
+            block = own[first : first + 255]
+            for j in range(len(block)):
+                user = U64(block[j])
+                queue[j] = heads[r, user] * (not spent[r, user])
+                spent[r, user] = True
+            waiting = len(block)
+            while waiting:
+                count = U64(0)
+                for j in range(waiting):
+                    queue[count] = node = queue[j]
+                    count += U64(node != 0)
+                for j in range(count):
+                    for word in range(nodes.shape[1]):
+                        found[j, word] = nodes[queue[j], word]
+                for j in range(count):
+                    k, queue[j] = U64((found[j, 0] >> 32) - r * K), found[j, 0]
+                    for word in range(SLOTS // 64):
+                        bits = found[j, 1 + word]
+                        for a in range(8 if bits else 0):
+                            packed[k, 8 * word + a] += (bits >> a) & 0x0101010101010101
+                waiting = int(count)
+            for k in range(K):
+                for slot in range(SLOTS):
+                    left[r, k, slot] -= counters[k, slot]
+            packed[:] = 0
+
+
+@compiled
+def file_audiences(
+    users: Ints, offsets: Ints, chosen: Ints, hashes: Ints, heads: Ints, nodes: Ints, count: int
+) -> tuple[Ints, int]:
+    """Each play's slot: that of the same audience, or else a free one (hash 0), or else SLOTS."""
+    (runs, L), K = chosen.shape, hashes.shape[1]
+    slots = np.empty((runs, L), np.int64)
+    for play in range(runs * L):
+        r, k = play // L, chosen[play // L, play % L]
+        audience, digest, slot = users[offsets[play] : offsets[play + 1]], U64(1), SLOTS
+        for j in range(len(audience)):
+            digest += _mix(U64(0), audience[j])
+        for wanted in (U64(0), digest):
+            for other in range(SLOTS):
+                slot = other if hashes[r, k, other] == wanted else slot
+        slots[r, play % L] = slot
+        if slot < SLOTS and hashes[r, k, slot] == 0:
+            hashes[r, k, slot] = digest
+            owner, own_heads = r * K + k, heads[r]
+            word, bit = U64(1 + slot // 64), _bit(slot)
+            for user in audience:
+                node = U64(own_heads[U64(user)])
+                while node and nodes[node, 0] >> 32 != owner:
+                    node = U64(nodes[node, 0] & 0xFFFFFFFF)
+                if not node:
+                    node, count = U64(count), count + 1
+                    nodes[node, 0], own_heads[U64(user)] = owner << 32 | own_heads[U64(user)], node
+                nodes[node, word] |= bit
+    return slots, count
+
+
+@compiled
+def forget_audiences(nodes: Ints, freed: Bools) -> None:
+    """Clear the bits of the freed slots, which are given for each (run, influencer)."""
+    kept = np.full((len(freed), SLOTS // 64), -1)
+    for owner, slot in np.argwhere(freed):
+        kept[owner, slot // 64] ^= _bit(slot)
+    for node in range(len(nodes)):
+        for word in range(SLOTS // 64):
+            nodes[node, 1 + word] &= kept[U64(nodes[node, 0] >> 32), word]
+
+
+@summing
+def similarity_weights(contexts: Floats, n: int, context: Floats, weights: Floats) -> None:
+    """Rows 2 and 3: 1 / (1 + d / width)^4, where d is a squared distance over their mean."""
+    distance = weights[3, :n]
+    distance[:] = 0
+    for i in range(len(context)):
+        row, y = contexts[i], F32(context[i])
+        for j in range(n):
+            distance[j] += (row[j] - y) ** 2
+    usual = F32(1e-30)
+    for j in range(n):
+        usual += distance[j]
+    for kind, width in ((2, F32(SIMILAR_WIDTH)), (3, F32(SAME_WIDTH))):
+        scale, row = F32(n) / (width * usual), weights[kind]
+        for j in range(n):
+            row[j] = F32(1) / (F32(1) + distance[j] * scale) ** 4
+
+
+@summing
+def weighted_means(
+    contexts: Floats,
+    sizes: Floats,
+    slots: Ints,
+    recency: Floats,
+    counts: Ints,
+    left: Ints,
+    members: Ints,
+    trust: Floats,
+    reached_anyway: Floats,
+    patience: float,
+    context: Floats,
+) -> Floats:
+    """Means of each remembered play's new users: over all, recent, similar and same-context plays.
+
+    The first of the two results counts all those users, and the second discounts them by
+    `patience` times their chance of being reached anyway.
+    """
+    runs, K, _, capacity = contexts.shape
+    out = np.zeros((2, runs, K, 4))
+    weights, columns = np.ones((4, capacity), np.float32), np.empty((3, capacity), np.float32)
+    base, new, unique = columns[0], columns[1], columns[2]
+    share = np.empty(left.shape[2], np.float32)
+    for r in range(runs):
+        for k in range(K):
+            n, all_left, all_members = min(counts[r, k], capacity), 0, 0
+            if not n:
+                continue
+            for slot in range(len(share) - 1):
+                share[slot] = F32(left[r, k, slot]) / F32(max(members[r, k, slot], 1))
+                all_left, all_members = (
+                    all_left + left[r, k, slot],
+                    all_members + members[r, k, slot],
+                )
+            share[-1] = all_left / max(all_members, 1)
+            for j in range(n):
+                slot = slots[r, k, j]
+                base[j], weights[1, j] = trust[r, k, slot], recency[r, k, j]
+                new[j] = sizes[r, k, j] * share[slot]
+                unique[j] = new[j] * (F32(1) - F32(patience) * reached_anyway[r, k, slot])
+            similarity_weights(contexts[r, k], n, context[r], weights)
+            for kind in range(4):
+                mass, first, second = F32(0), F32(0), F32(0)
+                for j in range(n):
+                    weight = weights[kind, j] * base[j]
+                    mass += weight
+                    first += weight * new[j]
+                    second += weight * unique[j]
+                prior = PRIORS[kind]  # a pull towards the mean over all plays
+                out[0, r, k, kind] = (first + prior * out[0, r, k, 0]) / (mass + prior)
+                out[1, r, k, kind] = (second + prior * out[1, r, k, 0]) / (mass + prior)
+    return out

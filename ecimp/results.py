@@ -61,7 +61,7 @@ class Aggregate:
         self.by_round = by_round
         """(policy, step): new users in each round of each campaign, summed over runs."""
         self.margin_steps = margin_steps
-        """(policy, step): growth of the cumulative reward's 95% half-width, to a tenth of a user."""
+        """(policy, step): growth of the cumulative reward's 95% half-width."""
         self.settings = settings
         """The sizes, the seed, the policies, and the world with its fingerprint."""
 
@@ -130,7 +130,8 @@ class Aggregate:
             archive = np.lib.npyio.NpzFile(content, allow_pickle=False)
             header = json.loads(archive["header"].tobytes())
             if header["format"] <= FORMAT:
-                return cls(*[archive[name] for name in cls._STORED], header["settings"])  # type: ignore[call-arg]
+                arrays = {name: archive[name] for name in cls._STORED}
+                return cls(settings=header["settings"], **arrays)
         except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as e:
             raise ValueError(f"{path} is damaged, or is not a file of ecimp results") from e
         raise ValueError(

@@ -48,11 +48,13 @@ class Ridges:
         """Give the samples x, (runs, n, d), to the regressions `groups`, (runs, n)."""
         first = len(self)
         self._samples.append(x, x, x[..., 0], groups)  # the kernel fills in the middle two
-        kernels.ridge_add(*self._samples.arrays, first, len(self), self._eta)
+        x, u, norms, owners = self._samples.arrays
+        kernels.ridge_add(x, u, norms, owners, first, len(self), self._eta)
 
     def fit(self, targets: Floats) -> None:
         """Set θ from one target for each sample so far, (runs, samples)."""
-        kernels.ridge_fit(*self._samples.arrays, targets, self.theta)
+        x, u, norms, owners = self._samples.arrays
+        kernels.ridge_fit(x, u, norms, owners, targets, self.theta)
 
     def query(self, x: Floats) -> tuple[Floats, Floats]:
         """x·θ and x'Σ⁻¹x at the points x, (runs, groups, points, d)."""
@@ -62,7 +64,8 @@ class Ridges:
     def refresh(self, points: Rows, since: int) -> tuple[Floats, Floats]:
         """`query` for rows of (x, group, variance) whose variances predate sample `since`."""
         _, u, _, owners = self._samples.arrays
+        x, groups, variance = points.arrays
         mean = kernels.ridge_refresh(
-            u, owners, since, len(self), self.theta, *points.arrays, points.count
+            u, owners, since, len(self), self.theta, x, groups, variance, points.count
         )
-        return mean, points.arrays[2][:, : points.count]
+        return mean, variance[:, : points.count]

@@ -120,8 +120,9 @@ def _by_label(policies: Policies) -> dict[str, Policy]:
         named = {str(name): as_policy(policy) for name, policy in policies.items()}
     else:
         single = isinstance(policies, str) or not np.iterable(policies)
+        listed: Any = [policies] if single else policies
         named = {}
-        for policy in map(as_policy, [policies] if single else policies):  # type: ignore[arg-type, list-item]
+        for policy in map(as_policy, listed):
             if label(policy) in named:
                 raise ValueError(
                     f"policies has {label(policy)!r} twice; pass a dict to give each its own label"
@@ -141,7 +142,7 @@ def _tasks(
     checks.fits_in_memory("Keeping the results", stored, "runs, campaigns or rounds")
     drawn = 16 * setup.rounds * (setup.context_size + 2 * setup.influencers)
     common = Campaign.bytes_per_run(setup) + drawn + 8 * setup.L * (steps + setup.reward_scale)
-    tasks = []
+    tasks: list[tuple[int, Policy, Ints]] = []
     for index, policy in enumerate(policies):
         each = common + policy.bytes_per_run(setup)
         checks.fits_in_memory(

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 import platformdirs
@@ -11,7 +12,7 @@ from .log import Log
 
 __all__ = ["PREPARED", "Log", "LogSource", "data_directory", "log_folder", "read_log"]
 
-LogSource = PathLike | pd.DataFrame | Log
+LogSource: TypeAlias = PathLike | pd.DataFrame | Log
 PREPARED = {
     "twitter": "python -m data_prep twitter",
     "weibo": "python -m data_prep weibo",

@@ -27,16 +27,24 @@ class Posts:
     times: pd.Series | None
     topics: Topics | None
 
+    @property
+    def context_scale(self) -> float:
+        """The length of the longest context."""
+        return float(np.linalg.norm(self.contexts, axis=1).max()) or 1.0
+
     def audience(self, post: int) -> Ints:
         """The users who reposted one post."""
         return self.members[self.starts[post] : self.starts[post + 1]]
 
     def in_order(self) -> Ints:
-        """The posts from first to last, or in a fixed random order if the log has no times."""
+        """The posts from first to last. Those with no time lead, in a fixed random order."""
+        order = np.random.default_rng(0).permutation(len(self.author))
         if self.times is None or (self.times == "").all():
-            return np.random.default_rng(0).permutation(len(self.author))
+            return order
+        timed = (self.times != "").to_numpy()
         try:
-            return time_order(self.times)
+            dated = np.flatnonzero(timed)[time_order(self.times[timed])]
+            return np.concatenate([order[~timed[order]], dated])
         except ValueError as error:
             raise ValueError(f"the log's posts cannot be put in order: {error}") from None
 

@@ -4,6 +4,7 @@ import re
 import tempfile
 import warnings
 from pathlib import Path
+from typing import TypeAlias
 
 import duckdb
 import numpy as np
@@ -14,7 +15,7 @@ from . import tables
 from .log import Log
 from .tables import LogError
 
-Source = Path | pd.DataFrame
+Source: TypeAlias = Path | pd.DataFrame
 SPACE = r"[\s\p{Z}\x00\x{FEFF}]"
 
 
@@ -122,7 +123,7 @@ def _read_posts(posts: Table) -> pd.DataFrame:
         posts.refuse(f"isfinite({numbers[alias]}) IS NOT TRUE", f"{alias}, post_id", message)
         posts.refuse(
             rf"regexp_full_match({alias}, '-?[1-9]\d?\d?[.,]\d\d\d') AND "
-            f"(SELECT bool_or(contains({alias}, ',')) AND bool_or(contains({alias}, '.')) FROM posts)",
+            f"(SELECT bool_or({alias} LIKE '%,%') AND bool_or({alias} LIKE '%.%') FROM posts)",
             alias,
             f"{topic} mixes points and commas, so {{0!r}} may be a decimal or thousands",
         )
@@ -146,7 +147,7 @@ def _read_posts(posts: Table) -> pd.DataFrame:
 
 
 def _read_reposts(reposts: Table) -> int:
-    """Store the reposts, and report those that cannot be used. Returns the count of unknown ones."""
+    """Store the reposts, warn of those that cannot be used, and count those of unknown posts."""
     reposts.keep({"post_id": "post_id", "user_id": "user_id"})
 
     def report(rows: str, trouble: str) -> int:

@@ -1,32 +1,32 @@
 """Puts posts in order of time, however the times are spelled."""
 
-import re
-import warnings
-
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
 from ..arrays import Ints
 
 
 def time_order(times: pd.Series) -> Ints:
     """The positions of the times from first to last. Raises ValueError if that is in doubt."""
-    example = times.loc[times.str.len().idxmax()]
-    readings = [pd.to_numeric(times.str.replace(",", "."), errors="coerce")]
-    if readings[0].isna().any():
-        with warnings.catch_warnings(action="ignore"):
-            guesses = {guess_datetime_format(example, dayfirst=first) for first in (False, True)}
-        # Nobody writes the year and then the day.
-        spellings = ["ISO8601", *(g for g in guesses if g and not re.match("%Y.?%d", g))]
-        readings += [pd.to_datetime(times, format=s, errors="coerce", utc=True) for s in spellings]
-    complete = [reading for reading in readings if reading.notna().all()]
-    if not complete:
-        bad = times[min(readings, key=lambda reading: reading.isna().sum()).isna()].iloc[0]
-        raise ValueError(
-            f"time {bad!r} cannot be read like the others; write it as 2024-01-31 09:00"
-        )
-    first, *others = (reading.argsort(kind="stable").to_numpy() for reading in complete)
-    if any(not np.array_equal(first, other) for other in others):
+    numbers = pd.to_numeric(times.str.replace(",", "."), errors="coerce")
+    if numbers.notna().all():
+        return numbers.argsort(kind="stable").to_numpy()
+
+    # Of 01/02/2024 and its like, either number may be the day unless some row rules that out.
+    parts = times.str.extract(r"^(\d\d?)[-/.](\d\d?)[-/.]").astype(float)
+    may_be_month = parts.fillna(0).le(12).all()
+    orders = []
+    for day_first in (False, True):
+        if may_be_month[int(day_first)]:
+            dates = pd.Series(pd.NaT, times.index, "datetime64[us, UTC]")
+            for in_doubt, own in times.groupby(parts[0].notna()):
+                options = {"dayfirst": day_first and in_doubt, "errors": "coerce", "utc": True}
+                dates[own.index] = pd.to_datetime(own, format="mixed", **options).dt.as_unit("us")
+            if dates.isna().any():
+                bad = times[dates.isna()].iloc[0]
+                raise ValueError(f"time {bad!r} is not a date; write it as 2024-01-31 09:00")
+            orders.append(dates.argsort(kind="stable").to_numpy())
+    if not orders or not np.array_equal(orders[0], orders[-1]):
+        example = times[parts[0].notna()].iloc[0]
         raise ValueError(f"time {example!r} may have the day or the month first; write 2024-01-31")
-    return first
+    return orders[0]

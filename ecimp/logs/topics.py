@@ -47,7 +47,11 @@ class Topics:
         if not any(documents):
             raise ValueError("the text column has no words from which to find topics")
         vectorizer = TfidfVectorizer(analyzer=list, max_features=MOST_WORDS)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        # Rough topics will do, and a perfect fit takes the root of a rounding error.
+        with (
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+            np.errstate(invalid="ignore"),
+        ):
             model = NMF(count, init="random", random_state=0, max_iter=300)
             shares = model.fit_transform(vectorizer.fit_transform(documents))
         # A factorisation leaves each topic's scale open, so fix it by the topic's strongest text.

@@ -10,7 +10,16 @@ from .lsvi import LSVIUCB, SeparateLSVIUCB
 from .lsvi_gt import LSVIGTUCB
 from .yardsticks import LogNormLinUCB, Oracle, Random, RoundRobin
 
-__all__ = ["PAPER_POLICIES", "POLICIES", "Oracle", "Policy", "as_policy", "label", "make_policy"]
+__all__ = [
+    "PAPER_POLICIES",
+    "POLICIES",
+    "Oracle",
+    "Policy",
+    "as_policy",
+    "label",
+    "make_policy",
+    "recipe",
+]
 
 _PAPER = (LSVIGTUCB, LSVIUCB, SeparateLSVIUCB, FatGTUCB, RLFatGTUCB)
 _OTHERS = (Random, RoundRobin, LogNormLinUCB, FreshReach, Oracle)
@@ -33,3 +42,10 @@ def as_policy(policy: str | Policy) -> Policy:
         hint = "; call the class to make one" if isinstance(policy, type) else ""
         raise TypeError(f"a policy must be a name or an ecimp.Policy object, not {policy!r}{hint}")
     return policy
+
+
+def recipe(policy: Policy) -> tuple[str, dict[str, Any]] | None:
+    """The name and plain settings from which `make_policy` makes this policy, if it can."""
+    settings = policy.settings()
+    plain = all(isinstance(value, str | int | float) for value in settings.values())
+    return (policy.name, settings) if plain and POLICIES.get(policy.name) is type(policy) else None

@@ -57,8 +57,9 @@ class Policy:
 
     def settings(self) -> dict[str, Any]:
         """The fields of a policy that is a dataclass, where they differ from their defaults."""
-        fields = dataclasses.fields(self) if dataclasses.is_dataclass(self) else ()
-        values = {field: getattr(self, field.name) for field in fields if field.init}
+        if not dataclasses.is_dataclass(self):
+            return {}
+        values = {f: getattr(self, f.name) for f in dataclasses.fields(self) if f.init}
         return {f.name: v for f, v in values.items() if not np.array_equal(v, f.default)}
 
 

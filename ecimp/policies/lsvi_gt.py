@@ -1,5 +1,6 @@
 """The paper's algorithm."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..estimators import Fatigue
 from .good_turing import RLFatGTUCB
 from .lsvi import SeparateLSVIUCB
 
-COMBINATIONS = {
+COMBINATIONS: dict[str, Callable[[Floats, Floats], Floats]] = {
     "max": estimators.combined_q,
     "min": np.minimum,
     "good-turing": lambda lsvi, good_turing: good_turing,

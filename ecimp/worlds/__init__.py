@@ -1,6 +1,5 @@
 """The built-in worlds, by name."""
 
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -28,8 +27,7 @@ def load_world(dataset: LogSource, reposts: pd.DataFrame | None = None, **settin
     if isinstance(dataset, str) and dataset in SIMULATED and reposts is None:
         checks.settings(dataset, SIMULATED[dataset], settings)
         return SIMULATED[dataset](**settings)
-    is_path = isinstance(dataset, str | os.PathLike)
-    if is_path and dataset not in DATASETS and not log_folder(dataset).is_dir():  # type: ignore[arg-type]
+    if isinstance(dataset, str) and dataset not in DATASETS and not log_folder(dataset).is_dir():
         known = ", ".join(map(repr, DATASETS))
         raise ValueError(f"dataset must be one of {known} or a log folder, not {dataset!r}")
     checks.settings("a log", ReplayWorld, settings)

@@ -20,12 +20,12 @@ class ReplayWorld(World):
     """Each context is that of a random post, and a play replays one of the author's own posts.
 
     `influencers` names the authors, or says how many of the most reposted to keep. With
-    `match="nearest"` the post is drawn from the author's 5 closest to the context, and any that tie with those. With "exact"
-    it must have that very context, and the spread is empty if there is none.
+    `match="nearest"` the post is drawn from the author's 5 closest to the context, and any that
+    tie with those. With "exact" it must have that very context, or the spread is empty.
 
-    With `eras` above 1, each author's posts are cut into that many parts by time (at random if
-    the log has no times), and the campaigns pass through the parts in turn. So campaigns in a
-    later era draw only on posts that earlier eras could not see.
+    With `eras` above 1, each author's posts are cut into that many parts by time, and the
+    campaigns pass through the parts in turn. So a later era draws only on posts that earlier
+    ones could not see. Posts with no time come first, in random order.
 
     `topics` is the size of the context that text is turned into.
     """
@@ -47,7 +47,7 @@ class ReplayWorld(World):
         self.users = max(len(posts.users), 1)
         self.context_size = posts.contexts.shape[1]
         self.reward_scale = max(int(np.diff(posts.starts).max()), 1)
-        self.context_scale = float(np.linalg.norm(posts.contexts, axis=1).max()) or 1.0
+        self.context_scale = posts.context_scale
         self._source: dict[str, Any] = {"name": log.name, "fingerprint": log.fingerprint}
         self._source["influencers"] = self.names if np.iterable(influencers) else len(self.names)
         self._show(np.arange(len(posts.author)))

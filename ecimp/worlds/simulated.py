@@ -17,7 +17,7 @@ from .base import Prospects, World, fingerprint
 
 @dataclass(eq=False, repr=False)
 class Simulated(World):
-    """Lists of users laid end to end, each activated with chance sigmoid(bias + profile·context)."""
+    """Lists of users, each of whom responds with chance sigmoid(bias + profile·context)."""
 
     members: Ints
     starts: Ints

@@ -1,0 +1,118 @@
+"""The paper's five algorithms, written slowly and literally, for one run.
+
+Nothing here comes from the package. A campaign is a list of rounds, and a round is a pair: the
+context, and a dict from each played influencer to the set of users whom they activated.
+"""
+
+from math import inf, log, sqrt
+
+import numpy as np
+
+GAMMAS = {"1/n": lambda n: 1 / n, "1/sqrt(n)": lambda n: 1 / sqrt(n), "1": lambda n: 1}
+
+
+def spreads_of(k, rounds):
+    return [played[k] for _, played in rounds if k in played]
+
+
+def credit(k, rounds):
+    """Influencer k's reward in the last of these rounds."""
+    active = {user for _, played in rounds[:-1] for users in played.values() for user in users}
+    played = rounds[-1][1]
+    return sum(1 / sum(user in s for s in played.values()) for user in played[k] - active)
+
+
+def last_reward(k, rounds):
+    ends = [h + 1 for h, (_, played) in enumerate(rounds) if k in played]
+    return credit(k, rounds[: ends[-1]]) if ends else 0
+
+
+def hapaxes(k, rounds):
+    every = [users for _, played in rounds for users in played.values()]
+    return [sum(sum(u in s for s in every) == 1 for u in own) for own in spreads_of(k, rounds)]
+
+
+class Reference:
+    def __init__(self, K, T, H, scale, c=0.0005, eta=1.0, delta=0.01, gamma="1/n"):
+        self.K, self.T, self.H, self.scale = K, T, H, scale
+        self.c, self.eta, self.delta, self.gamma = c, eta, delta, GAMMAS[gamma]
+
+    def good_turing(self, k, rounds, earlier):
+        """R̂, λ̂ and β of Eq. 8 and 9 after these rounds, or None if k was never played."""
+        own, g = spreads_of(k, rounds), self.gamma
+        n = len(own)
+        if n:
+            potential = sum(u * g(n + 1) / g(i) for i, u in enumerate(hapaxes(k, rounds), 1)) / n
+            spread = g(n + 1) / n * sum(len(s) / g(i) for i, s in enumerate(own, 1))
+        else:
+            firsts = [len(spreads_of(k, c)[0]) for c in earlier if spreads_of(k, c)]
+            if not firsts:
+                return None
+            n, potential, spread = 1, np.mean(firsts), np.mean(firsts)
+        x = log(4 * (len(rounds) + 1))
+        return potential, spread, (1 + sqrt(2)) * sqrt(spread * x / n) + x / (3 * n)
+
+    def fat_gt(self, k, past, rounds, context):
+        found = self.good_turing(k, rounds, [])
+        return found[0] + found[2] if found else inf
+
+    def rl_fat_gt(self, k, past, rounds, context):
+        campaigns = [*past, rounds]
+        terms = [self.good_turing(k, c[: len(rounds)], past[:t]) for t, c in enumerate(campaigns)]
+        terms = [potential + bonus for potential, _, bonus in filter(None, terms)]
+        return np.mean(terms) if terms else inf
+
+    def features(self, k, rounds, context, shared):
+        if shared:
+            return np.array([*context, *(k == other for other in range(self.K))], float)
+        n = len(spreads_of(k, rounds))
+        return np.array([*context, n / self.H, last_reward(k, rounds) / self.scale, 1])
+
+    def q_function(self, members, past, h, d, shared):
+        """Eq. 6 and 7 for round h, from the plays of these influencers."""
+        if h == self.H:
+            return lambda phi: 0
+        next_q = self.q_function(members, past, h + 1, d, shared)
+        sigma, b = self.eta * np.eye(d), np.zeros(d)
+        for campaign in past:
+            context, played = campaign[h]
+            for k in set(played) & set(members):
+                value = 0
+                if h + 1 < self.H:
+                    state = campaign[: h + 1], campaign[h + 1][0], shared
+                    value = max(0, *(next_q(self.features(j, *state)) for j in members))
+                phi = self.features(k, campaign[:h], context, shared)
+                sigma += np.outer(phi, phi)
+                b += phi * (credit(k, campaign[: h + 1]) / self.scale + value)
+        inverse = np.linalg.inv(sigma)
+        zeta = self.c * d * self.H * sqrt(log(2 * d * self.T * self.H / self.delta))
+        return lambda phi: min(phi @ inverse @ b + zeta * sqrt(phi @ inverse @ phi), self.H - h)
+
+    def lsvi_separate(self, k, past, rounds, context, shared=False):
+        if not any(spreads_of(k, campaign) for campaign in [*past, rounds]):
+            return inf
+        phi = self.features(k, rounds, context, shared)
+        members = range(self.K) if shared else [k]
+        return self.scale * self.q_function(members, past, len(rounds), len(phi), shared)(phi)
+
+    def lsvi(self, k, past, rounds, context):
+        return self.lsvi_separate(k, past, rounds, context, shared=True)
+
+    def lsvi_gt(self, k, past, rounds, context):
+        found = self.good_turing(k, rounds, past)
+        good_turing = self.rl_fat_gt(k, past, rounds, context) + found[1] if found else inf
+        return max(self.lsvi_separate(k, past, rounds, context), good_turing)
+
+    def scores(self, name, *state):
+        score = {
+            "lsvi-gt-ucb": self.lsvi_gt,
+            "lsvi-ucb": self.lsvi,
+            "lsvi-ucb-separate": self.lsvi_separate,
+            "fat-gt-ucb": self.fat_gt,
+            "rl-fat-gt-ucb": self.rl_fat_gt,
+        }[name]
+        return [score(k, *state) for k in range(self.K)]
+
+
+def top(scores, noise, L):
+    return sorted(range(len(scores)), key=lambda k: (round(scores[k], 7), noise[k]))[::-1][:L]

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+import reference
+from helpers import ledger_after
+from hypothesis import given
+from hypothesis import strategies as st
+
+
+def test_a_second_activation_by_anyone_ends_a_hapax():
+    view, credit = ledger_after([{0: {1, 2, 3}}, {1: {3, 4}}, {0: {2, 3, 5}}])
+    assert credit == [[3], [1], [1]]
+    assert view.hapaxes[0].tolist() == [[1, 1, 0], [1, 0, 0], [0, 0, 0]]
+    assert view.spreads[0].tolist() == [[3, 3, 0], [2, 0, 0], [0, 0, 0]]
+    assert np.flatnonzero(view.reached[0]).tolist() == [1, 2, 3, 4, 5]
+
+
+def test_a_shared_new_user_is_split_and_is_no_hapax():
+    view, credit = ledger_after([{0: {1, 2, 3}, 1: {2, 3}, 2: {3}}, {0: {3, 4}, 2: {3, 4, 6}}])
+    assert credit == [pytest.approx([11 / 6, 5 / 6, 1 / 3]), [0.5, 1.5]]
+    assert view.hapaxes[0].tolist() == [[1, 0], [0, 0], [0, 1]]
+
+
+@given(st.lists(st.dictionaries(st.integers(0, 3), st.sets(st.integers(0, 11))), max_size=8))
+def test_the_ledger_agrees_with_sets(rounds):
+    view, credit = ledger_after(rounds, influencers=4)
+    history = [(None, played) for played in rounds]
+    for h, played in enumerate(rounds):
+        assert credit[h] == pytest.approx([reference.credit(k, history[: h + 1]) for k in played])
+    for k in range(4):
+        assert view.hapaxes[0, k, : view.plays[0, k]].tolist() == reference.hapaxes(k, history)
+        assert view.last_reward[0, k] == pytest.approx(reference.last_reward(k, history))
+
+
+def test_more_plays_than_16_bits_can_number():
+    rounds = [{k: {h * 200 + k, 0} for k in range(200)} for h in range(170)]
+    view, credit = ledger_after(rounds, influencers=200, users=34_000)
+    assert np.sum(credit) == pytest.approx(34_000)
+    assert view.hapaxes.sum() == 33_999

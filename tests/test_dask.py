@@ -1,0 +1,44 @@
+"""The same `run` over a Dask cluster, with worker processes on loopback."""
+
+import os
+
+import joblib
+import numpy as np
+import psutil
+import pytest
+
+import ecimp
+
+distributed = pytest.importorskip("distributed")
+SIZES = {"L": 2, "runs": 8, "campaigns": 4, "rounds": 6}
+
+
+@pytest.fixture(scope="module")
+def client():
+    layout = {"n_workers": 2, "threads_per_worker": 1, "processes": True}
+    with (
+        distributed.LocalCluster(host="127.0.0.1", dashboard_address=None, **layout) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.mark.parametrize("kill", [False, True])
+def test_a_cluster_gives_the_serial_results(client, tmp_path, kill):
+    parent = os.getpid()
+
+    class FromANotebook(ecimp.Policy):
+        def scores(self, view):
+            if os.getpid() != parent and view.campaign == 2:
+                (tmp_path / f"worker-{os.getpid()}").touch()
+                if kill and not (tmp_path / "killed").exists():
+                    (tmp_path / "killed").touch()
+                    psutil.Process().kill()
+            return view.last_reward + 50 / (1 + view.plays)
+
+    world = ecimp.load_world("example", influencers=5)
+    policies = ["lsvi-gt-ucb", FromANotebook(), "fresh-reach", "oracle"]
+    with joblib.parallel_config(backend="dask", client=client):
+        spread_out = ecimp.run(world, policies, chunk_size=2, **SIZES)
+    np.testing.assert_array_equal(spread_out.rewards, ecimp.run(world, policies, **SIZES).rewards)
+    assert list(tmp_path.glob("worker-*")) and (tmp_path / "killed").exists() == kill

@@ -1,0 +1,53 @@
+"""The package against the literal reference, on the same draws."""
+
+import numpy as np
+import pytest
+from helpers import Overlapping, rounds_of
+from reference import Reference, top
+
+import ecimp
+from ecimp import draws
+
+SETTINGS = [
+    {},
+    {"c": 0.002, "eta": 0.3, "gamma": "1"},
+    {"c": 0.06, "delta": 0.2, "gamma": "1/sqrt(n)"},
+]
+
+
+@pytest.mark.parametrize("name", ecimp.PAPER_POLICIES)
+@pytest.mark.parametrize("settings", SETTINGS, ids=["default", "no-fatigue", "clipped"])
+@pytest.mark.parametrize(("K", "L", "H"), [(4, 1, 6), (4, 2, 4), (4, 3, 4), (7, 1, 3)])
+def test_scores_choices_and_rewards_match(name, settings, K, L, H):
+    T, world = 6, Overlapping(K)
+    own = {key: value for key, value in settings.items() if hasattr(ecimp.POLICIES[name], key)}
+    policy, sizes = ecimp.make_policy(name, **own), {"L": L, "campaigns": T, "rounds": H, "seed": 5}
+    results = ecimp.run(world, policy, runs=2, **sizes)
+    reference, history = Reference(K, T, H, world.reward_scale, **own), [[] for _ in range(T)]
+    for t, h, context, played, rows in rounds_of(ecimp.trace(world, policy, **sizes)):
+        scores = reference.scores(name, history[:t], history[t], context)
+        np.testing.assert_allclose(rows["score"], scores, rtol=1e-9, atol=1e-9)
+        noise = draws.noise(5, np.arange(1), t, H, K)[h, 0]
+        assert results.choices[0, 0, t, h].tolist() == top(scores, noise, L)
+        history[t].append((context, played))
+        active = set().union(*(users for _, plays in history[t] for users in plays.values()))
+        assert results.rewards[0, 0, t, : h + 1].sum() == len(active)
+
+
+def test_both_sides_of_equation_12_decide_in_the_reference_world():
+    trace = ecimp.trace(Overlapping(), "lsvi-gt-ucb", L=2, campaigns=6, rounds=4, seed=5)
+    assert set(trace["decided_by"]) == {"lsvi", "good_turing", "never_played"}
+
+
+@pytest.mark.parametrize("combine", ["min", "good-turing"])
+def test_ablations_combine_the_same_two_sides(combine):
+    policy = ecimp.make_policy("lsvi-gt-ucb", combine=combine)
+    trace = ecimp.trace(Overlapping(), policy, campaigns=4, rounds=5)
+    sides = ["lsvi", "good_turing"] if combine == "min" else ["good_turing"]
+    np.testing.assert_array_equal(trace["score"], trace[sides].min(axis=1))
+
+
+def test_the_good_turing_side_without_lambda_is_rl_fat_gt():
+    side = ecimp.make_policy("lsvi-gt-ucb", combine="good-turing", add_spread=False)
+    results = ecimp.run(Overlapping(), [side, "rl-fat-gt-ucb"], runs=3, campaigns=4, rounds=6)
+    np.testing.assert_array_equal(*results.choices)

@@ -1,0 +1,108 @@
+import re
+
+import numpy as np
+import pytest
+from helpers import SMALL, Fixed, Overlapping
+
+import ecimp
+
+
+class Returning(ecimp.Policy):
+    def __init__(self, scores):
+        self.scores = scores
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"L": 0}, "L must be a whole number from 1 to 4"),
+        ({"L": 5}, "L must be a whole number from 1 to 4"),
+        ({"L": "2"}, "L must be a whole number from 1 to 4, not '2'"),
+        ({"L": True}, "L must be"),
+        ({"runs": 0}, "runs must be a whole number of at least 1"),
+        ({"campaigns": -1}, "campaigns must be"),
+        ({"rounds": 2.5}, "rounds must be"),
+        ({"seed": -1}, "seed must be"),
+        ({"jobs": 0}, "jobs must be"),
+        ({"chunk_size": 0}, "chunk_size must be"),
+        ({"policies": ["ucb"]}, "policy must be one of 'lsvi-gt-ucb', 'lsvi-ucb'"),
+        ({"policies": []}, "policies must hold at least one"),
+        ({"policies": ["random", "random"]}, "'random' twice"),
+        ({"policies": [Returning]}, "call the class"),
+        ({"policies": Returning(lambda view: view.noise * np.nan)}, "'Returning' gave a NaN"),
+        (
+            {"policies": Returning(lambda view: view.noise[0])},
+            "'Returning' gave scores of shape (4,)",
+        ),
+        ({"policies": Returning(lambda view: view.noise.astype(str))}, "not numbers"),
+        ({"world": "twitter"}, "world must come from ecimp.load_world"),
+        ({"world": Fixed([-1, 3])}, "Fixed.spread must give user numbers from 0 to 3"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, message):
+    good = {"world": Overlapping(), "policies": ["random"], **SMALL}
+    with pytest.raises((TypeError, ValueError), match=re.escape(message)):
+        ecimp.run(**good | arguments)
+
+
+@pytest.mark.parametrize(
+    ("make", "name", "settings", "message"),
+    [
+        (ecimp.load_world, "tiwtter", {}, "one of 'synthetic', 'topical', 'example', 'twitter'"),
+        (ecimp.load_world, "topical", {"overlap": 2}, "overlap must be a number of at least 0 and"),
+        (ecimp.load_world, "topical", {"depth": 2}, "no setting 'depth'; its settings are: infl"),
+        (ecimp.load_world, "synthetic", {"users": "9"}, "users must be a whole number"),
+        (ecimp.load_world, "example", {"match": "near"}, "match must be one of 'nearest', 'exact'"),
+        (ecimp.load_world, "example", {"influencers": 3, "eras": 999}, "eras must be at most"),
+        (ecimp.make_policy, "lsvi-ucb", {"c": "1"}, "c must be a number"),
+        (ecimp.make_policy, "lsvi-gt-ucb", {"eta": 0}, "eta must be a number above 0"),
+        (ecimp.make_policy, "fat-gt-ucb", {"gamma": "n"}, "gamma must be one of '1/n'"),
+        (ecimp.make_policy, "random", {"c": 1}, "random has no setting 'c'"),
+    ],
+)
+def test_bad_settings_are_named(make, name, settings, message):
+    with pytest.raises((TypeError, ValueError), match=re.escape(message)):
+        make(name, **settings)
+
+
+def test_an_unprepared_log_says_how_to_prepare_it(monkeypatch, tmp_path):
+    monkeypatch.setenv("ECIMP_DATA", str(tmp_path))
+    with pytest.raises(FileNotFoundError, match="python -m data_prep weibo"):
+        ecimp.load_world("weibo")
+
+
+def test_work_that_cannot_fit_is_refused():
+    with pytest.raises(MemoryError, match=r"needs about [\d,.]+ GB.*lower runs"):
+        ecimp.run(Overlapping(), "random", runs=10**12)
+    with pytest.raises(MemoryError, match="'lsvi-ucb' needs about"):
+        ecimp.run(Overlapping(10**6), "lsvi-ucb", runs=1)
+    with pytest.raises(MemoryError, match="lower users"):
+        ecimp.load_world("topical", users=10**9, context_size=1000)
+
+
+def test_a_local_class_runs_in_workers_and_is_left_untouched():
+    class Counting(ecimp.Policy):
+        seen = 0
+
+        def scores(self, view):
+            return view.last_reward + 50 / (1 + view.plays) + self.seen * view.noise
+
+        def observe(self, view, feedback):
+            self.seen += 1
+
+    policy = Counting()
+    serial, parallel = (ecimp.run(Overlapping(), policy, jobs=j, **SMALL) for j in (1, 2))
+    np.testing.assert_array_equal(serial.rewards, parallel.rewards)
+    assert serial.policies == ["Counting"] and policy.seen == 0
+
+
+def test_round_robin_plays_everyone_in_turn():
+    choices = ecimp.run(Overlapping(), "round-robin", L=2, runs=3, campaigns=2, rounds=4).choices
+    assert (np.sort(choices.reshape(-1, 4)) == np.arange(4)).all()
+
+
+def test_lognorm_linucb_by_hand():
+    world = Fixed([0, 1, 2])
+    scores = ecimp.trace(world, "lognorm-linucb", campaigns=2, rounds=2)["score"]
+    width = np.sqrt(np.log(2 * 2 / 0.01) / 2)
+    np.testing.assert_allclose(scores, [width, np.log(4) / np.log(3) / 2 + width / 2**0.5] * 2)
