@@ -50,7 +50,11 @@ class Spreads(NamedTuple):
 
 
 class View(NamedTuple):
-    """What a policy sees in a round. Every array is read-only."""
+    """What a policy sees in a round. Every array is read-only.
+
+    To save copying, `spreads`, `hapaxes` and `reached` are the ledger's own arrays. They hold
+    only until the round is played, so copy any part of them that you want to keep.
+    """
 
     campaign: int
     """The campaign, counted from 0."""
@@ -65,11 +69,11 @@ class View(NamedTuple):
     last_reward: Floats
     """(runs, influencers): credit for the latest play in this campaign, or 0."""
     spreads: Floats
-    """(runs, influencers, rounds): the size of each influencer's 1st, 2nd, ... spread. Live."""
+    """(runs, influencers, rounds): the size of each influencer's 1st, 2nd, ... spread."""
     hapaxes: Floats
-    """(runs, influencers, rounds): the users whom only that play has activated. Live."""
+    """(runs, influencers, rounds): the users whom only that play has activated."""
     reached: Ints
-    """(runs, users): not 0 for the users who are active in this campaign. Live."""
+    """(runs, users): not 0 for the users who are active in this campaign."""
     noise: Floats
     """(runs, influencers): seeded uniform numbers. They break ties, and a policy may use them."""
     picked: Ints
@@ -101,15 +105,14 @@ class Campaign:
         shape = (setup.runs, setup.influencers)
         most_plays = setup.influencers * setup.rounds
         self._rows = np.arange(setup.runs)[:, None]
-        # Narrow marks keep more of the ledger in the processor's cache.
-        self._marks = np.zeros((setup.runs, setup.users), np.int16 if most_plays < 32000 else "i4")
+        self._marks: Ints = np.zeros((setup.runs, setup.users), np.int8)
         self._cells = np.zeros((setup.runs, most_plays + 1), np.int32)
         self._spreads = np.zeros((*shape, setup.rounds))
         self._hapaxes = np.zeros((*shape, setup.rounds))
         self._plays = np.zeros(shape, np.int64)
         self._earlier_plays = np.zeros(shape, np.int64)
         self._last_reward = np.zeros(shape)
-        self._live = frozen(self._spreads), frozen(self._hapaxes), frozen(self._marks)
+        self._live = frozen(self._spreads), frozen(self._hapaxes)
         self._nobody = frozen(np.empty((setup.runs, 0), np.int64))
         self._done = self.index = self.round = 0
 
@@ -128,6 +131,7 @@ class Campaign:
             frozen(self._earlier_plays + self._plays),
             frozen(self._last_reward.copy()),
             *self._live,
+            frozen(self._marks),
             frozen(noise.copy()),
             self._nobody,
         )
@@ -136,6 +140,9 @@ class Campaign:
         """Enter a round: `chosen` is (runs, plays), with distinct influencers in each run."""
         runs, influencers, rounds = self._spreads.shape
         count = chosen.shape[1]
+        # Marks start narrow, which keeps more of the ledger in the processor's cache.
+        if (needed := self._done + count) >= 2 ** (8 * self._marks.itemsize - 1):
+            self._marks = self._marks.astype(np.min_scalar_type(-needed - 1))
         played = self._rows * influencers + chosen
         cells = played * rounds + self._plays.take(played)
         self._cells[:, self._done + 1 : self._done + count + 1] = cells

@@ -25,7 +25,9 @@ def fatigue_curve(gamma: Fatigue, plays: int) -> Floats:
 
 
 def _discounted_mean(counts: Floats, plays: Ints, curve: Floats) -> Floats:
-    return curve[plays] * (counts @ (1 / curve[: counts.shape[-1]])) / np.maximum(plays, 1)
+    longest = counts.shape[-1]
+    sums = counts.reshape(plays.size, longest) @ (1 / curve[:longest])
+    return curve[plays] * sums.reshape(plays.shape) / np.maximum(plays, 1)
 
 
 def remaining_potential(hapaxes: Floats, plays: Ints, curve: Floats) -> Floats:

@@ -447,22 +447,22 @@ def spend_users(
                 user = U64(block[j])
                 queue[j] = heads[r, user] * (not spent[r, user])
                 spent[r, user] = True
-            waiting = len(block)
+            waiting = U64(len(block))
             while waiting:
                 count = U64(0)
-                for j in range(waiting):
-                    queue[count] = node = queue[j]
+                for node in queue[:waiting]:
+                    queue[count] = node
                     count += U64(node != 0)
                 for j in range(count):
                     for word in range(nodes.shape[1]):
                         found[j, word] = nodes[queue[j], word]
                 for j in range(count):
-                    k, queue[j] = U64((found[j, 0] >> 32) - r * K), found[j, 0]
+                    owner, queue[j] = U64((found[j, 0] >> 32) - r * K), found[j, 0]
                     for word in range(SLOTS // 64):
                         bits = found[j, 1 + word]
                         for a in range(8 if bits else 0):
-                            packed[k, 8 * word + a] += (bits >> a) & 0x0101010101010101
-                waiting = int(count)
+                            packed[owner, 8 * word + a] += (bits >> a) & 0x0101010101010101
+                waiting = count
             for k in range(K):
                 for slot in range(SLOTS):
                     left[r, k, slot] -= counters[k, slot]

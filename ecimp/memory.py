@@ -73,7 +73,7 @@ class Audiences:
                 self._sightings,
             ):
                 a[freed] = 0
-        self.reached_anyway = self._covered / np.maximum(self._campaigns, 1)
+        self.reached_anyway[:] = self._covered / np.maximum(self._campaigns, 1)
         self.left[:] = self.members
         self._spent.fill(False)
         return freed
@@ -113,7 +113,7 @@ class Memory:
 
     def restart(self) -> None:
         """Begin a campaign."""
-        self._recency[:] = np.maximum(self._recency * RECENCY, 1e-9)
+        np.maximum(self._recency * RECENCY, 1e-9, out=self._recency)
         freed = self.audiences.restart()
         if freed.any():
             self._slots[np.take_along_axis(freed, self._slots, axis=-1)] = SLOTS

@@ -45,6 +45,8 @@ class Experiment:
         jobs: int | None = -1,
         **world: Any,
     ) -> None:
+        if not isinstance(dataset, str | Path):
+            raise TypeError(f"dataset must be a name or a folder, given as text, not {dataset!r}")
         self.dataset, self._jobs, self._settings = dataset, jobs, world
         self._sizes = {"L": L, "campaigns": campaigns, "rounds": rounds}
         self._sizes = {name: checks.whole(name, size) for name, size in self._sizes.items()}

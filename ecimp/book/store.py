@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +20,19 @@ from ..worlds import ReplayWorld
 
 PACKAGE = Path(__file__).parents[1]
 RECORDED = PACKAGE / "book" / "recorded"
+LIBRARIES = ("numpy", "networkx", "scikit-learn")  # their versions can change a result
 RECORDED_LOGS = ("twitter", "weibo")
 RECORD_COMMAND = "python book/build.py --record"
 
 
+def key(*parts: Any) -> str:
+    """A file name for some settings."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:12]
+
+
 def digest(files: Iterable[Path]) -> str:
     """A short digest of the contents of some files."""
-    each = (_file_digest(path, path.stat().st_mtime_ns, path.stat().st_size) for path in files)
-    return hashlib.sha256("".join(each).encode()).hexdigest()[:12]
+    return key([_file_digest(path, path.stat().st_mtime_ns, path.stat().st_size) for path in files])
 
 
 @functools.cache
@@ -36,7 +42,7 @@ def _file_digest(path: Path, modified: int, size: int) -> str:
 
 
 # Taken at import, so that it names the code that is running even if the files are edited later.
-CODE = digest(sorted(PACKAGE.rglob("*.py")))
+CODE = key(digest(sorted(PACKAGE.rglob("*.py"))), [version(name) for name in LIBRARIES])
 
 
 def log_digest(folder: Path) -> str:
@@ -47,11 +53,6 @@ def log_digest(folder: Path) -> str:
 def cache() -> Path:
     """The folder for this version of the code, in `ECIMP_CACHE` or the user's cache folder."""
     return Path(os.environ.get("ECIMP_CACHE") or platformdirs.user_cache_dir("ecimp")) / CODE
-
-
-def key(*parts: Any) -> str:
-    """A file name for some settings."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:12]
 
 
 def recorded_tunings() -> dict[str, Any]:

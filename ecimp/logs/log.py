@@ -116,8 +116,7 @@ class Log:
         rows = np.argsort(author, kind="stable")[(author < 0).sum() :]
         posts = self.posts.iloc[rows].reset_index(drop=True)
         audiences = [self.members[self.starts[row] : self.starts[row + 1]] for row in rows]
-        # Numbering users in the order of the posts keeps an audience together in the ledger.
-        members, users = pd.factorize(np.concatenate(audiences))
+        members, users = _renumber(audiences)
         if "text" in posts:
             texts = list(posts["text"])
             model = Topics.fit(sorted(texts), topics)
@@ -125,7 +124,19 @@ class Log:
         else:
             model, contexts = None, posts.filter(regex="^topic_").to_numpy(float)
         starts = offsets_of(np.diff(self.starts)[rows])
-        members = members.astype(np.int32)
         return Posts(
             authors, author[rows], contexts, members, starts, users, posts.get("time"), model
         )
+
+
+def _renumber(audiences: list[Ints]) -> tuple[Ints, Ints]:
+    """The audiences under new user numbers, end to end, and each new number's old one.
+
+    Users go in order of first appearance, with those in several audiences last. Most of an
+    audience is then one stretch of the ledger, and the rest falls in a part that stays in cache.
+    """
+    members, users = pd.factorize(np.concatenate(audiences))
+    order = np.argsort(np.bincount(members) > 1, kind="stable")
+    members = np.argsort(order).astype(np.int32)[members]
+    parts = np.split(members, np.cumsum([len(audience) for audience in audiences[:-1]], dtype=int))
+    return np.concatenate([np.sort(part) for part in parts]), users[order]

@@ -144,7 +144,7 @@ def apart(*arguments):
 
 def growth():
     in_world = {"influencers": 10, "context_size": 10, "users": 30_000}
-    in_run = {"campaigns": 50, "rounds": 30, "runs": 20}
+    in_run = {"campaigns": 50, "rounds": 30, "runs": 8}
     rows = []
     for policy in ("lsvi-gt-ucb", "lsvi-ucb", "fat-gt-ucb", "fresh-reach"):
         usual = apart(policy, "topical", in_world, in_run)
