@@ -151,7 +151,10 @@ def _tasks(
             "campaigns, rounds, L, jobs or the size of the world",
         )
         size = max(1, min(limit, CHUNK_BYTES // each))
-        chunks = min(setup.runs, workers * math.ceil(setup.runs / size / workers))
+        # Each chunk pays Python's cost for every round, so early policies of a long list stay
+        # whole, and the last ones are divided to even out the finish.
+        parts = workers if len(policies) - index <= workers or len(policies) <= 2 * workers else 1
+        chunks = min(setup.runs, parts * math.ceil(setup.runs / size / parts))
         tasks += [(index, policy, ids) for ids in np.array_split(np.arange(setup.runs), chunks)]
     return tasks
 

@@ -1,6 +1,6 @@
-import os
 from pathlib import Path
 
+import matplotlib
 import pytest
 from hypothesis import settings
 
@@ -8,7 +8,7 @@ from ecimp.logs import log_folder
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
-os.environ["MPLBACKEND"] = "Agg"
+matplotlib.use("Agg")
 
 
 @pytest.fixture(scope="session")

@@ -39,11 +39,11 @@ def test_both_sides_of_equation_12_decide_in_the_reference_world():
     assert set(trace["decided_by"]) == {"lsvi", "good_turing", "never_played"}
 
 
-@pytest.mark.parametrize("combine", ["min", "good-turing"])
+@pytest.mark.parametrize("combine", ["min", "lsvi", "good-turing"])
 def test_ablations_combine_the_same_two_sides(combine):
     policy = ecimp.make_policy("lsvi-gt-ucb", combine=combine)
     trace = ecimp.trace(Overlapping(), policy, campaigns=4, rounds=5)
-    sides = ["lsvi", "good_turing"] if combine == "min" else ["good_turing"]
+    sides = ["lsvi", "good_turing"] if combine == "min" else [combine.replace("-", "_")]
     np.testing.assert_array_equal(trace["score"], trace[sides].min(axis=1))
 
 

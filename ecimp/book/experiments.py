@@ -55,7 +55,7 @@ class Experiment:
         self._data = store.log_digest(folder) if folder and folder.is_dir() else "simulated"
         self.recorded = dataset in store.RECORDED_LOGS and self._data == "simulated"
         """Whether results come from the record, because the log is not on this machine."""
-        self._name = dataset if dataset in (*SIMULATED, *store.RECORDED_LOGS) else "log"
+        self._name = dataset if dataset in (*SIMULATED, *store.RECORDED_LOGS, "example") else "log"
 
     @property
     def world(self) -> World:

@@ -1,7 +1,7 @@
 """Ties a page's prose to its output. It needs IPython, and none of the book's build tools."""
 
 import html
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -85,3 +85,18 @@ def show_standings(results: Aggregate) -> None:
         }
     )
     show(table, {"total": "{:,.0f}", "of oracle": "{:.1%}"})
+
+
+def show_gains(panels: Mapping[str, Aggregate], baseline: str = "round-robin") -> None:
+    """Show each policy's gain over a baseline, in a column for each set of results."""
+    columns = {
+        title: {name: versus(r, name, baseline) for name in r.policies if name != baseline}
+        for title, r in panels.items()
+    }
+    show(pd.DataFrame(columns))
+
+
+def span(values: Iterable[float], style: str = "{:+.0%}") -> str:
+    """The range of some numbers, in words: "+1% to +4%"."""
+    ordered = sorted(values)
+    return " to ".join(dict.fromkeys(map(style.format, (ordered[0], ordered[-1]))))

@@ -18,23 +18,23 @@ def _computed(name: str) -> dict[str, Path]:
     return _real_results(store.cache() / store.log_digest(log_folder(name)), name)
 
 
-def clear() -> None:
-    """Forget the record and the cache, so that the next build tunes and computes everything."""
+def forget_tunings() -> None:
+    """Make the next build tune and compute everything."""
     shutil.rmtree(store.cache(), ignore_errors=True)
-    for path in store.RECORDED.iterdir():
-        if path.name != "benchmark.json":
-            path.unlink()
+    (store.RECORDED / "tuned.json").unlink(missing_ok=True)
 
 
 def write() -> None:
     """Record every tuning in the cache, and every result on the real logs."""
     tunings = store.recorded_tunings()
     for path in store.cache().glob("*/*.tuning"):
-        if not path.name.startswith("log-"):
+        if not path.name.startswith("log-"):  # a reader's own
             tunings |= json.loads(path.read_bytes())
     lines = (f"{json.dumps(title)}: {json.dumps(tunings[title])}" for title in sorted(tunings))
     (store.RECORDED / "tuned.json").write_bytes(("{\n" + ",\n".join(lines) + "\n}\n").encode())
     for name in store.RECORDED_LOGS:
+        for old in _real_results(store.RECORDED, name).values():
+            old.unlink()
         for path in _computed(name).values():
             if path.suffix == ".csv":
                 shutil.copyfile(path, store.RECORDED / path.name)

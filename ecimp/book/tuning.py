@@ -9,7 +9,7 @@ from ..runner import run
 from ..worlds import World
 
 SEED = 1000
-RUNS = 10
+RUNS = 30
 C = (0.0, 0.000005, 0.00005, 0.0005, 0.005, 1.0)  # holds both of the paper's values
 GAMMA = tuple(FATIGUE_POWERS)
 GRIDS: dict[str, dict[str, tuple[Any, ...]]] = {

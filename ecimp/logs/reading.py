@@ -25,7 +25,6 @@ def read(posts: Source, reposts: Source, name: str) -> Log:
         tempfile.TemporaryDirectory() as scratch,
         duckdb.connect(config={"temp_directory": scratch}) as db,
     ):
-        db.execute("SET enable_progress_bar = false")
         frame = _read_posts(Table(db, "posts", posts, Path(scratch)))
         db.register("known", frame[["post_id"]].assign(post=np.arange(len(frame), dtype="i4")))
         unknown = _read_reposts(Table(db, "reposts", reposts, Path(scratch)))

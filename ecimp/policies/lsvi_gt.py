@@ -15,6 +15,7 @@ from .lsvi import SeparateLSVIUCB
 COMBINATIONS: dict[str, Callable[[Floats, Floats], Floats]] = {
     "max": estimators.combined_q,
     "min": np.minimum,
+    "lsvi": lambda lsvi, good_turing: lsvi,
     "good-turing": lambda lsvi, good_turing: good_turing,
 }
 
@@ -24,7 +25,7 @@ class LSVIGTUCB(SeparateLSVIUCB):
     """LSVI-GT-UCB: the larger of an LSVI score and a Good-Turing score (Eq. 12).
 
     It takes the settings of `SeparateLSVIUCB` and `RLFatGTUCB`. For ablations, `add_spread=False`
-    drops λ from the Good-Turing side, and `combine` may be "min" or "good-turing".
+    drops λ from the Good-Turing side, and `combine` may be "min", "lsvi" or "good-turing".
     """
 
     name = "lsvi-gt-ucb"

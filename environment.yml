@@ -1,0 +1,36 @@
+# The same requirements as pyproject.toml, with its book, test and dask extras.
+name: ecimp
+channels: [conda-forge]
+dependencies:
+  - python>=3.11,<3.14
+  - duckdb>=1.4
+  - joblib>=1.4
+  - matplotlib>=3.9
+  - networkx>=3.2
+  - numba>=0.61
+  - numpy>=2.0
+  - pandas>=2.2
+  - platformdirs>=4
+  - pooch>=1.8
+  - psutil>=5.9
+  - scikit-learn>=1.5
+  - scipy>=1.13
+  - tqdm>=4.66
+  - ipykernel>=6.29
+  - jupyter-book>=1.0.4,<2
+  - jupyterlab>=4
+  - papermill>=2.6
+  - hypothesis
+  - mypy
+  - nbval>=0.11
+  - pytest>=8
+  - pytest-xdist
+  - ruff
+  - distributed>=2024.8
+  - pip
+  - pip:
+      - cynetdiff
+      - playwright
+      - sphinx-mathjax-offline
+      - sphinx-proof
+      - -e .
