@@ -59,7 +59,11 @@ def execute(job: Job) -> None:
     if job.kept.exists():
         return
     os.environ["LOKY_MAX_CPU_COUNT"], start = "1", time.perf_counter()
-    options = {"kernel_name": "python3", "progress_bar": False, "request_save_on_cell_execute": False}
+    options = {
+        "kernel_name": "python3",
+        "progress_bar": False,
+        "request_save_on_cell_execute": False,
+    }
     try:
         notebook = papermill.execute_notebook(job.source, None, job.parameters, **options)
     except papermill.PapermillExecutionError as error:
@@ -82,7 +86,9 @@ def execute_all() -> list[Job]:
         ecimp.run(ecimp.load_world(name), list(ecimp.POLICIES), runs=2, campaigns=2, progress=False)
     grid = [{"dataset": dataset, "L": L} for L in (5, 2, 1) for dataset in DATASETS]
     experiments = [Job("experiments/{dataset}-L{L}".format(**p), TEMPLATE, p) for p in grid]
-    chapters = [Job(path.stem, path, {}) for path in sorted(BOOK.glob("*.ipynb")) if path != TEMPLATE]
+    chapters = [
+        Job(path.stem, path, {}) for path in sorted(BOOK.glob("*.ipynb")) if path != TEMPLATE
+    ]
     chapters.sort(key=lambda job: job.name not in ("fresh-reach-results", "worlds"))  # the longest
     for stage in (experiments, chapters):
         joblib.Parallel(-1, batch_size=1)(map(joblib.delayed(execute), stage))
@@ -132,7 +138,9 @@ def main() -> None:
     options = parser.parse_args()
     if options.retune and not options.record:
         parser.error("--retune goes with --record")
-    if (options.check or options.record) and not all(log_folder(name).is_dir() for name in store.RECORDED_LOGS):
+    if (options.check or options.record) and not all(
+        log_folder(name).is_dir() for name in store.RECORDED_LOGS
+    ):
         parser.error("--check and --record need the real logs; run `make data`")
 
     configure()

@@ -31,7 +31,7 @@ def main(arguments: list[str] | None = None) -> None:
             DATASETS[name].prepare(folder, options.source, *extra)
         except (DataError, OSError) as error:
             sys.exit(f"error: {error}")
-        print(f"Wrote {ascii(str(folder))}\n")
+        print(f"Wrote {folder}\n")
 
 
 if __name__ == "__main__":

@@ -139,7 +139,11 @@ class Campaign:
     def record(self, chosen: Ints, spreads: Spreads) -> Feedback:
         """Enter a round: `chosen` is (runs, plays), with distinct influencers in each run."""
         runs, influencers, rounds = self._spreads.shape
-        count = chosen.shape[1]
+        count, users = chosen.shape[1], self._marks.shape[1]
+        if self.round == rounds or len(spreads.offsets) != runs * count + 1:
+            raise ValueError(f"a campaign has {rounds} rounds, each with one spread for each play")
+        if spreads.users.view(np.uint32).max(initial=0) >= users:  # negative ones wrap round
+            raise ValueError(f"users must be numbered from 0 to {users - 1}")
         # Marks start narrow, which keeps more of the ledger in the processor's cache.
         if (needed := self._done + count) >= 2 ** (8 * self._marks.itemsize - 1):
             self._marks = self._marks.astype(np.min_scalar_type(-needed - 1))

@@ -230,7 +230,7 @@ class Planner:
 
     def _context(self, context: Context) -> Floats:
         if isinstance(context, str) and self._state.topics:
-            return self._state.topics.encode(context)
+            context = self._state.topics.encode(context)
         return checks.vector("context", context, self._state.settings["context_size"])
 
     def _index(self, name: str) -> int:

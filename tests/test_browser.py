@@ -13,7 +13,9 @@ from playwright.sync_api import expect, sync_playwright
 HTML = Path(__file__).parents[1] / "_build" / "html"
 BROWSER = next(filter(None, map(shutil.which, ("google-chrome", "chromium", "chrome"))), None)
 PAGES = [p.relative_to(HTML).as_posix() for p in sorted(HTML.glob("**/*.html"))]
-PAGES = [name for name in PAGES if not name.startswith(("_", "search", "genindex", "py-mod", "prf"))]
+PAGES = [
+    name for name in PAGES if not name.startswith(("_", "search", "genindex", "py-mod", "prf"))
+]
 PHONE = {"width": 390, "height": 800}
 pytestmark = [
     pytest.mark.skipif(not PAGES, reason="the book is not built; run `make book`"),
@@ -29,7 +31,10 @@ class Quiet(http.server.SimpleHTTPRequestHandler):
 @pytest.fixture(scope="module")
 def site():
     handler = functools.partial(Quiet, directory=HTML)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server, sync_playwright() as p:
+    with (
+        http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server,
+        sync_playwright() as p,
+    ):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield p.chromium.launch(executable_path=BROWSER), f"http://127.0.0.1:{server.server_port}/"
         server.shutdown()
@@ -59,7 +64,9 @@ def test_a_page_renders_whole(page, name):
     assert "{glue" not in page.locator("article.bd-article").inner_text()
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
     for image in page.locator("article img").all():
-        assert image.evaluate("i => i.naturalWidth && i.closest('figure').querySelector('figcaption') && 1")
+        assert image.evaluate(
+            "i => i.naturalWidth && i.closest('figure').querySelector('figcaption') && 1"
+        )
         assert " " in image.get_attribute("alt")
     for link in set(page.eval_on_selector_all("a[href]", "links => links.map(a => a.href)")):
         url, anchor = urldefrag(link)

@@ -31,6 +31,12 @@ def test_the_ledger_agrees_with_sets(rounds):
         assert view.last_reward[0, k] == pytest.approx(reference.last_reward(k, history))
 
 
+@pytest.mark.parametrize("user", [-1, 20])
+def test_a_user_outside_the_ledger_is_refused(user):
+    with pytest.raises(ValueError, match="numbered from 0 to 19"):
+        ledger_after([{0: {user}}])
+
+
 def test_more_plays_than_16_bits_can_number():
     rounds = [{k: {h * 200 + k, 0} for k in range(200)} for h in range(170)]
     view, credit = ledger_after(rounds, influencers=200, users=34_000)

@@ -137,6 +137,11 @@ def test_reposts_of_unknown_posts_are_reported(tmp_path):
     assert log.unknown_reposts == 2 and content(log) == CLEAN
 
 
+def test_authors_who_may_be_one_are_reported(tmp_path):
+    with pytest.warns(UserWarning, match="both 'bo' and 'Bo', which count as two"):
+        ecimp.read_log(write(tmp_path, POSTS.replace("789,bo", "789,Bo")))
+
+
 def test_the_size_limit_holds_after_decompression(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "LARGEST_FILE", 1000)
     (write(tmp_path) / "reposts.csv").unlink()

@@ -32,7 +32,9 @@ def test_the_marked_cells_alone_hold_output(notebook):
 
 def test_claims_are_asserted_at_the_default_knobs(notebook):
     [cell] = [c for c in code_cells(notebook) if "parameters" in c.metadata.get("tags", [])]
-    knobs = {line.targets[0].id: ast.literal_eval(line.value) for line in ast.parse(cell.source).body}
+    knobs = {
+        line.targets[0].id: ast.literal_eval(line.value) for line in ast.parse(cell.source).body
+    }
     tree = ast.parse("\n".join(c.source for c in code_cells(notebook)))
     [page] = [n for n in ast.walk(tree) if getattr(getattr(n, "func", 0), "id", 0) == "Page"]
     published = {keyword.arg: ast.literal_eval(keyword.value) for keyword in page.keywords}
@@ -40,7 +42,9 @@ def test_claims_are_asserted_at_the_default_knobs(notebook):
 
 
 def template(**parameters):
-    return papermill.execute_notebook(BOOK / "experiment.ipynb", None, parameters, progress_bar=False)
+    return papermill.execute_notebook(
+        BOOK / "experiment.ipynb", None, parameters, progress_bar=False
+    )
 
 
 def test_the_template_takes_a_folder():

@@ -12,7 +12,7 @@ import pandas as pd
 from .. import checks
 from ..files import write_whole
 from ..logs import log_folder
-from ..policies import PAPER_POLICIES, POLICIES, Policy, as_policy, make_policy, recipe
+from ..policies import PAPER_POLICIES, POLICIES, Policy, as_policy, label, make_policy, recipe
 from ..results import Aggregate
 from ..runner import run
 from ..worlds import SIMULATED, ReplayWorld, World, load_world
@@ -101,7 +101,7 @@ class Experiment:
     ) -> Aggregate:
         """Results for a list of policies, or a dict of them by label. A name means "as tuned"."""
         if not isinstance(policies, Mapping):
-            policies = {p if isinstance(p, str) else as_policy(p).name: p for p in policies}
+            policies = {p if isinstance(p, str) else label(as_policy(p)): p for p in policies}
         parts = [self._one(self.policy(p) if isinstance(p, str) else p) for p in policies.values()]
         labels = {name: part.policies[0] for name, part in zip(policies, parts, strict=True)}
         return Aggregate(

@@ -142,7 +142,17 @@ def _read_posts(posts: Table) -> pd.DataFrame:
                 f"{posts.name}: post {clash['post_id'].iloc[0]!r} has two values of {column}, "
                 f"{first!r} and {second!r}"
             )
+    _warn_of_lookalikes(posts.name, frame["author_id"].drop_duplicates())
     return frame.drop_duplicates("post_id", ignore_index=True)
+
+
+def _warn_of_lookalikes(file: str, authors: pd.Series) -> None:
+    """Some platforms' ids do differ by case alone, so these are neither merged nor refused."""
+    plain = authors.str.normalize("NFKC").str.casefold().str.strip(".@")
+    if plain.duplicated().any():
+        first, second, *_ = authors[plain == plain[plain.duplicated()].iloc[0]]
+        message = f"{file}: author_id has both {first!r} and {second!r}, which count as two authors"
+        warnings.warn(message, stacklevel=6)
 
 
 def _read_reposts(reposts: Table) -> int:
