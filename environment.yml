@@ -2,7 +2,7 @@
 name: ecimp
 channels: [conda-forge]
 dependencies:
-  - python>=3.11,<3.14
+  - python>=3.11,<3.14  # what conda-forge's builds were tried on
   - duckdb>=1.4
   - joblib>=1.4
   - matplotlib>=3.9
@@ -29,7 +29,7 @@ dependencies:
   - distributed>=2024.8
   - pip
   - pip:
-      - cynetdiff
+      - cynetdiff; python_version < '3.14'
       - playwright
       - sphinx-mathjax-offline
       - sphinx-proof

@@ -133,7 +133,7 @@ def main() -> None:
     flag: dict[str, Any] = {"action": "store_true"}
     parser.add_argument("--check", **flag, help="fail if the recorded results no longer agree")
     parser.add_argument("--record", **flag, help="record the real-data results in the package")
-    parser.add_argument("--retune", **flag, help="choose c and gamma again; use with --record")
+    parser.add_argument("--retune", **flag, help="tune the paper's five again; use with --record")
     parser.add_argument("--refresh", **flag, help="update the outputs that nbval compares")
     options = parser.parse_args()
     if options.retune and not options.record:

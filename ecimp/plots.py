@@ -52,6 +52,10 @@ def styles(labels: Iterable[str]) -> dict[str, dict[str, Any]]:
     return found
 
 
+def _whole_ticks() -> MaxNLocator:
+    return MaxNLocator(6, integer=True, steps=[1, 2, 5, 10])
+
+
 def _literal(text: str) -> str:
     """Keep Matplotlib from reading $ as mathematics, or a leading _ as "hide this"."""
     return (" " * text.startswith("_") + text).replace("$", r"\$")
@@ -104,7 +108,7 @@ def cumulative(results: Aggregate, policies: list[str] | None = None) -> Figure:
         band(zoom, steps[-100:], mean[-100:], margin[-100:], **style)
     for ax, title in ((whole, "All rounds"), (zoom, f"Last {len(steps[-100:])} rounds")):
         ax.set(title=title, xlabel="Round, over all campaigns", ylabel="Cumulative new users")
-        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        ax.xaxis.set_major_locator(_whole_ticks())
         ax.yaxis.set_major_formatter(EngFormatter(sep=""))
     legend(fig)
     return fig
@@ -124,7 +128,7 @@ def gain(
             extra = (panel.by_campaign[panel.index(name)] - base) / (base.mean() or 1)
             band(ax, np.arange(1, base.shape[1] + 1), *mean_and_margin(extra), **style)
         ax.set(title=_literal(title), xlabel="Campaign")
-        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        ax.xaxis.set_major_locator(_whole_ticks())
     axes[0, 0].set_ylabel(f"Gain over {_literal(baseline)}")
     axes[0, 0].yaxis.set_major_formatter(PercentFormatter(1))
     legend(fig)
@@ -146,7 +150,7 @@ def intervals(panels: Mapping[str, Aggregate], baseline: str = "round-robin") ->
         ax.axvline(0, color=GREY, lw=1)
         ax.set_title(_literal(title), fontsize=10)
         ax.xaxis.set_major_locator(MaxNLocator(3))
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        ax.xaxis.set_major_formatter(lambda x, _: f"{round(100 * x, 6):g}%")
     axes[0, 0].set_yticks(range(len(names)), map(_literal, names), fontsize=9)
     axes[0, 0].set_ylim(len(names) - 0.5, -0.5)
     fig.supxlabel(f"Gain over {_literal(baseline)}", fontsize=10)
@@ -166,6 +170,6 @@ def log_summary(table: pd.DataFrame) -> Figure:
     shares.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     for ax, label in zip(fig.axes, ("Posts", "Audience of a post", "Share"), strict=True):
         ax.set(xlabel="Influencer", ylabel=label)
-        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        ax.xaxis.set_major_locator(_whole_ticks())
     legend(fig)
     return fig

@@ -2,7 +2,6 @@ import networkx
 import numpy as np
 import pandas as pd
 import pytest
-from cynetdiff.utils import networkx_to_ic_model
 from helpers import Fixed, opening_view, sample
 from scipy.special import expit
 
@@ -28,12 +27,13 @@ def test_topical_users_follow_equation_4():
 
 @pytest.mark.parametrize("depth", [1, 2, None])
 def test_cascades_agree_with_cynetdiff(depth):
+    peer = pytest.importorskip("cynetdiff.utils", reason="CyNetDiff needs Python 3.13 or older")
     full = ecimp.load_world("synthetic", users=300, context_size=2, depth=None)
     context = np.array([-0.9, -0.7])
     chance = expit(context @ full.profiles[:2])
     graph = networkx.barabasi_albert_graph(300, 3, seed=0).to_directed()
     networkx.set_edge_attributes(graph, {e: chance[e[1]] for e in graph.edges}, "activation_prob")
-    model, numbers = networkx_to_ic_model(graph, rng=0)
+    model, numbers = peer.networkx_to_ic_model(graph, rng=0)
     model.set_seeds([numbers[max(graph, key=graph.out_degree)]])
     theirs = []
     for _ in range(4000):

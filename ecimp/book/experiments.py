@@ -76,7 +76,7 @@ class Experiment:
 
     @functools.cached_property
     def tuned(self) -> dict[str, dict[str, Any]]:
-        """For each of the paper's five, the best c and γ on a seed that no page reports."""
+        """For each of the paper's five, the best settings on a seed that no page reports."""
         settings = sorted((self._settings | self._sizes).items())
         title = " ".join([str(self._name), *(f"{name}={value}" for name, value in settings)])
         if title in (known := store.recorded_tunings()):

@@ -6,8 +6,8 @@ import platform
 import subprocess
 import sys
 import tempfile
-import threading
 import time
+import tracemalloc
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
@@ -17,7 +17,6 @@ import numpy as np
 import pandas as pd
 import peers
 import psutil
-from joblib.externals.loky import ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
 
 import ecimp
@@ -68,8 +67,9 @@ def grid():
                 run(world(name), ecimp.PAPER_POLICIES, L=L, jobs=jobs)
 
     for name in ("synthetic", "weibo", "twitter"):
-        world(name)
-    return {"one worker": seconds(whole, 1), "two workers": seconds(whole, 2)}
+        run(world(name), ecimp.PAPER_POLICIES, L=5, runs=2, campaigns=2)
+    start = seconds(run, world("twitter"), ecimp.PAPER_POLICIES, runs=2, campaigns=1, jobs=2)
+    return {"starting": start, "two workers": seconds(whole, 2), "one worker": seconds(whole, 1)}
 
 
 def every_policy():
@@ -116,30 +116,21 @@ def interfaces():
         }
 
 
-def cost(policy, dataset, settings, sizes):
-    """Seconds, and the growth of resident memory in MB. It is called in a new process."""
-    where, process, done = (
-        ecimp.load_world(dataset, **settings),
-        psutil.Process(),
-        threading.Event(),
-    )
+def megabytes(where, policy, **sizes):
+    tracemalloc.start()
+    run(where, policy, **sizes)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def cost(policy, settings, sizes):
+    where = ecimp.load_world("topical", **settings)
     run(where, policy, runs=2, campaigns=2, rounds=2)
-    sizes_seen = [process.memory_info().rss]
-
-    def watch():
-        while not done.wait(0.02):
-            sizes_seen.append(process.memory_info().rss)
-
-    threading.Thread(target=watch).start()
-    with threadpool_limits(1):
-        taken = seconds(run, where, policy, **sizes)
-    done.set()
-    return {"seconds": taken, "MB": (max(sizes_seen) - sizes_seen[0]) / 1e6}
-
-
-def apart(*arguments):
-    with ProcessPoolExecutor(1) as fresh:
-        return fresh.submit(cost, *arguments).result()
+    return {
+        "seconds": seconds(run, where, policy, **sizes),
+        "MB": megabytes(where, policy, **sizes),
+    }
 
 
 def growth():
@@ -147,19 +138,22 @@ def growth():
     in_run = {"campaigns": 50, "rounds": 30, "runs": 8}
     rows = []
     for policy in ("lsvi-gt-ucb", "lsvi-ucb", "fat-gt-ucb", "fresh-reach"):
-        usual = apart(policy, "topical", in_world, in_run)
+        usual = cost(policy, in_world, in_run)
         for knob in in_world | in_run:
             rows.append({"policy": policy, "knob": knob, "factor": 1, **usual})
             for factor in (3, 10):
                 grown = [
                     {k: v * factor ** (k == knob) for k, v in d.items()} for d in (in_world, in_run)
                 ]
-                rows.append(rows[-1] | {"factor": factor} | apart(policy, "topical", *grown))
+                rows.append(rows[-1] | {"factor": factor} | cost(policy, *grown))
     return rows
 
 
 def worker_memory():
-    return {policy: apart(policy, "twitter", {}, {"L": 5})["MB"] for policy in ecimp.POLICIES}
+    return {
+        policy: megabytes(world("twitter"), policy, L=5)
+        for policy in ("lsvi-gt-ucb", "lsvi-ucb", "fresh-reach")
+    }
 
 
 def machine():
