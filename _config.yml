@@ -31,4 +31,5 @@ sphinx:
       navbar_persistent: []
     myst_heading_anchors: 2
     nb_output_stderr: error
+    nb_render_markdown_format: myst
     nb_merge_streams: true

@@ -62,6 +62,7 @@ def execute(job: Job) -> None:
     options = {
         "kernel_name": "python3",
         "progress_bar": False,
+        "extra_arguments": ["--log-level=CRITICAL"],  # a kernel's start-up notices
         "request_save_on_cell_execute": False,
     }
     try:
@@ -71,6 +72,9 @@ def execute(job: Job) -> None:
     if job.parameters:
         title = "# {}, L = {}".format(job.parameters["dataset"].title(), job.parameters["L"])
         notebook.cells[0].source = title
+        for cell in notebook.cells:
+            if "parameters" in cell.metadata.tags:  # the defaults, which the next cell overrides
+                cell.metadata.tags.append("hide-cell")
     del notebook.metadata["papermill"]  # it holds this machine's paths
     job.kept.parent.mkdir(parents=True, exist_ok=True)
     write_whole(job.kept, nbformat.writes(notebook).encode())
@@ -106,7 +110,8 @@ def render(jobs: list[Job]) -> None:
         shutil.copyfile(job.kept, source / f"{job.name}.ipynb")
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
     places = ["--config", str(BOOK.parent / "_config.yml"), "--path-output", str(BOOK.parent)]
-    subprocess.run([*command, str(source), *places, "-W", "--keep-going", "-q"], check=True)
+    if status := subprocess.call([*command, str(source), *places, "-W", "--keep-going", "-q"]):
+        sys.exit(status)
 
 
 def refresh(jobs: list[Job]) -> None:

@@ -103,7 +103,7 @@ def cumulative(results: Aggregate, policies: list[str] | None = None) -> Figure:
     for name, style in styles(policies or results.policies).items():
         index = results.index(name)
         mean = results.by_round[index].cumsum() / results.settings["runs"]
-        margin, steps = results.margin_steps[index].cumsum(), np.arange(1, len(mean) + 1)
+        margin, steps = results.margin_steps[index].cumsum(dtype=float), np.arange(1, len(mean) + 1)
         band(whole, steps, mean, margin, **style)
         band(zoom, steps[-100:], mean[-100:], margin[-100:], **style)
     for ax, title in ((whole, "All rounds"), (zoom, f"Last {len(steps[-100:])} rounds")):

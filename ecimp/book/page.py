@@ -28,10 +28,10 @@ class Page:
             print(f"With your settings it is no longer true that {text}.")
 
     def quote(self, **values: object) -> None:
-        """Make values available to the prose, as {glue:text}`name`."""
+        """Make values available to the prose, through MyST-NB's glue:text role."""
         for name, value in values.items():
             metadata = {"scrapbook": {"name": name, "mime_prefix": GLUE}}
-            display({f"{GLUE}text/plain": str(value)}, raw=True, metadata=metadata)
+            display({f"{GLUE}text/plain": repr(str(value))}, raw=True, metadata=metadata)
 
 
 def show(table: pd.DataFrame, style: str | Mapping[str, str] = "{}") -> None:
@@ -48,11 +48,15 @@ def show(table: pd.DataFrame, style: str | Mapping[str, str] = "{}") -> None:
 def provenance(*experiments: Experiment) -> None:
     """Say whether a page's results were computed just now, or recorded earlier."""
     recorded = sorted({str(e.dataset) for e in experiments if e.recorded})
-    kind, title, text = "note", "Computed", "These results come from this code, on this machine."
+    kind, title, text = (
+        "note",
+        "Computed",
+        "These results were computed by the code that ran this page.",
+    )
     if recorded:
         kind, title = "warning", "Recorded results"
         text = (
-            f"The data for {html.escape(' and '.join(recorded))} is not on this machine, so those "
+            f"The data for {html.escape(' and '.join(recorded))} was not there when this page ran, so those "
             "results were recorded earlier, from the real data. To recompute them, run "
             "<code>make data</code> and then <code>make book</code>."
         )

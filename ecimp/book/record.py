@@ -4,6 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
+
 from ..logs import log_folder
 from ..policies import make_policy
 from ..results import Aggregate, mean_and_margin
@@ -42,8 +44,11 @@ def write() -> None:
             results = Aggregate.load(path)
             policy, settings = results.settings["recipe"]
             probe = store.probe(make_policy(policy, **settings), results.settings["world"])
-            results.settings |= {"probe": probe, "command": store.RECORD_COMMAND}
-            results.save(store.RECORDED / path.name)
+            settings = results.settings | {"probe": probe, "command": store.RECORD_COMMAND}
+            counts = results.by_campaign.astype("i4"), results.by_round.astype("i4")
+            whole_users = results.margin_steps.cumsum(axis=1).round()  # enough to shade a figure
+            margins = np.diff(whole_users, prepend=0).astype("f2")
+            Aggregate(*counts, margins, settings).save(store.RECORDED / path.name)
 
 
 def agree(recorded: Aggregate, computed: Aggregate) -> bool:
