@@ -56,7 +56,7 @@ def provenance(*experiments: Experiment) -> None:
     if recorded:
         kind, title = "warning", "Recorded results"
         text = (
-            f"The data for {html.escape(' and '.join(recorded))} was not there when this page ran, so those "
+            f"The data for {html.escape(' and '.join(recorded))} was not at hand, so those "
             "results were recorded earlier, from the real data. To recompute them, run "
             "<code>make data</code> and then <code>make book</code>."
         )
