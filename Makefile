@@ -19,7 +19,7 @@ lab: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(RUN) -m pip install -q -c constraints.txt -e ".[bench]"
-	$(RUN) tests/benchmarks/run.py
+	$(RUN) tests/benchmarks/run.py $(OPTIONS)
 
 lint: $(INSTALLED)
 	$(RUN) -m ruff check .

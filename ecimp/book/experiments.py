@@ -141,5 +141,5 @@ class Experiment:
 
 
 def benchmark() -> dict[str, Any]:
-    """What `make bench` last measured, and on which machine."""
+    """The recorded timings of `make bench`, and the machine that they were taken on."""
     return json.loads((store.RECORDED / "benchmark.json").read_bytes())

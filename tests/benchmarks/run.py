@@ -1,5 +1,6 @@
-"""Measures speed and scale, and writes the figures that the book's chapter on cost shows."""
+"""Measures speed and scale for the book's chapter on cost. It needs the real logs."""
 
+import argparse
 import functools
 import json
 import platform
@@ -169,14 +170,34 @@ def machine():
     }
 
 
+def rounded(found):
+    return json.loads(json.dumps(found), parse_float=lambda x: float(f"{float(x):.3g}"))
+
+
+def report(name, found):
+    print(f"\n{name}")
+    if name == "growth":
+        print(pd.DataFrame(found).pivot(index=["policy", "knob"], columns="factor").to_string())
+    elif name in ("against_peers", "every_policy"):
+        times = pd.DataFrame(found)
+        table = pd.concat({"ms": times * 1000, "ratio": times / times.loc["lsvi-gt-ucb"]}, axis=1)
+        print(table.round(1).to_string())
+    else:
+        print(pd.Series(found).to_string(), flush=True)
+
+
 if __name__ == "__main__":
     parts = (machine, against_peers, grid, every_policy, interfaces, growth, worker_memory)
-    found = {}
+    parts = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=__doc__)
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--only", nargs="+", choices=parts, default=parts)
+    which.add_argument("--record", action="store_true", help="replace the book's figures")
+    options, found = parser.parse_args(), {}
+    plt.switch_backend("Agg")
     with threadpool_limits(1):
-        for part in parts:
-            if part.__name__ in (sys.argv[1:] or [part.__name__]):
-                found[part.__name__] = part()
-                print(part.__name__, json.dumps(found[part.__name__]), flush=True)
-    if not sys.argv[1:]:
-        rounded = json.loads(json.dumps(found), parse_float=lambda x: float(f"{float(x):.3g}"))
-        (RECORDED / "benchmark.json").write_bytes(json.dumps(rounded, indent=1).encode() + b"\n")
+        for name in options.only:
+            found[name] = rounded(parts[name]())
+            report(name, found[name])
+    if options.record:
+        (RECORDED / "benchmark.json").write_bytes(json.dumps(found, indent=1).encode() + b"\n")
