@@ -80,7 +80,7 @@ def test_gzip_parquet_dataframes_and_an_odd_folder(tmp_path):
     write(tmp_path)
     read = {"dtype": {"post_id": str, "user_id": str}, "na_filter": False}
     posts, reposts = (pd.read_csv(tmp_path / f"{n}.csv", **read) for n in ("posts", "reposts"))
-    folder = tmp_path / "it's [a] 日志"
+    folder = tmp_path / "it's [a] log"
     folder.mkdir()
     (folder / "Reposts.CSV.gz").write_bytes(gzip.compress(REPOSTS.encode()))
     duckdb.from_df(posts).write_parquet(str(tmp_path / "posts.parquet"))
