@@ -50,7 +50,7 @@ def configure() -> None:
     """Set the environment that kernels inherit."""
     os.environ["ECIMP_CACHE"] = str(BUILD / "cache")
     os.environ["JUPYTER_PATH"] = str(Path(sys.prefix, "share", "jupyter"))  # no other python3
-    os.environ |= {"TQDM_DISABLE": "1", "PYTHONUTF8": "1"}
+    os.environ |= {"TQDM_DISABLE": "1", "PYTHONUTF8": "1", "ECIMP_BUILDING": "1"}
     os.environ.pop("MPLBACKEND", None)
 
 

@@ -1,6 +1,7 @@
 """Ties a page's prose to its output. It needs IPython, and none of the book's build tools."""
 
 import html
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -32,6 +33,8 @@ class Page:
         for name, value in values.items():
             metadata = {"scrapbook": {"name": name, "mime_prefix": GLUE}}
             display({f"{GLUE}text/plain": repr(str(value))}, raw=True, metadata=metadata)
+        if "ECIMP_BUILDING" not in os.environ:  # outside the build, the text shows only the names
+            print("For the text:", "; ".join(f"{name} = {value}" for name, value in values.items()))
 
 
 def show(table: pd.DataFrame, style: str | Mapping[str, str] = "{}") -> None:
