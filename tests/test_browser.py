@@ -17,6 +17,7 @@ PAGES = [
     name for name in PAGES if not name.startswith(("_", "search", "genindex", "py-mod", "prf"))
 ]
 PHONE = {"width": 390, "height": 800}
+expect.set_options(timeout=30_000)  # notebooks may be running on every core
 pytestmark = [
     pytest.mark.skipif(not PAGES, reason="the book is not built; run `make book`"),
     pytest.mark.skipif(not BROWSER, reason="neither Chromium nor Chrome is on the PATH"),
