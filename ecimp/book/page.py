@@ -1,109 +1,138 @@
-"""Ties a page's prose to its output. It needs IPython, and none of the book's build tools."""
+"""A page's prose, tables and figures, as outputs that any notebook viewer can show."""
 
-import html
+import ast
+import base64
+import contextlib
+import inspect
+import io
+import linecache
 import os
-from collections.abc import Iterable, Mapping
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from IPython.display import HTML, display
+from IPython.display import display
+from IPython.utils.capture import capture_output
 
-from ..policies import PAPER_POLICIES
-from ..results import Aggregate
-from .experiments import Experiment
+LOCAL_LINK = re.compile(r"(?<!!)\[([^][]+)\]\(([\w./-]+\.(?:ipynb|md))(#[^()\s]*)?\)")
+PIXELS_PER_INCH = 96
 
-GLUE = "application/papermill.record/"  # the outputs that MyST-NB's glue roles read
+
+def literal(text: object) -> str:
+    """Markdown that shows someone's text as it is, such as an author's name."""
+    plain = re.sub(r"[\\`*_[\]<>|&~{}#$]", lambda found: f"&#{ord(found[0])};", str(text))
+    # MathJax reads a page after Markdown has, but does not look across elements.
+    return re.sub(r"&#(36|92);", r"<span>\g<0></span>", " ".join(plain.split()))
+
+
+def span(values: Iterable[float], style: str = "{:+z.0%}") -> str:
+    """The range of some numbers, in words: "+1% to +4%"."""
+    ordered = pd.Series(list(values)).agg(["min", "max"])
+    return " to ".join(dict.fromkeys(_cell(value, style) for value in ordered))
+
+
+def _cell(value: Any, style: str) -> str:
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return "–"
+    text = style.format(value)
+    return text[1:] if re.fullmatch(r"[-+]0(\.0*)?%?", text) else text
+
+
+def _as_published() -> bool:
+    """Whether the build or the tests are running the page, which they do with its own knobs."""
+    return "ECIMP_AS_PUBLISHED" in os.environ
+
+
+def _markdown(text: str, **about: Any) -> None:
+    if not _as_published():  # a page that has left the book keeps its words, and no dead link
+        text = LOCAL_LINK.sub(lambda link: link[0] if Path(link[2]).exists() else link[1], text)
+    display({"text/markdown": text}, raw=True, metadata={"ecimp": about} if about else {})
 
 
 class Page:
-    """One chapter. `published` holds the knobs' values for which its text was written."""
+    """What a chapter shows. Every text is Markdown, with mathematics between $ signs."""
 
-    def __init__(self, knobs: Mapping[str, Any], **published: Any) -> None:
-        self.as_published = all(knobs[name] == value for name, value in published.items())
+    def say(self, text: str) -> None:
+        """Show prose. As an f-string, its numbers follow the chapter's knobs."""
+        _markdown(inspect.cleandoc(text).strip())
 
     def claim(self, holds: Any, text: str) -> None:
-        """Assert a conclusion of the text. With other knobs, only remark if it fails."""
-        if not holds and self.as_published:
+        """Check a conclusion of the prose. A failure stops the build; a reader gets a remark."""
+        if not holds and _as_published():
             raise AssertionError(f"the text says that {text}, but the output does not")
         if not holds:
-            print(f"With your settings it is no longer true that {text}.")
+            _markdown(f"> **Note.** With your settings it is no longer true that {text}.")
 
-    def quote(self, **values: object) -> None:
-        """Make values available to the prose, through MyST-NB's glue:text role."""
-        for name, value in values.items():
-            metadata = {"scrapbook": {"name": name, "mime_prefix": GLUE}}
-            display({f"{GLUE}text/plain": repr(str(value))}, raw=True, metadata=metadata)
-        if "ECIMP_BUILDING" not in os.environ:  # outside the build, the text shows only the names
-            print("For the text:", "; ".join(f"{name} = {value}" for name, value in values.items()))
+    def caption(self, text: str, name: str = "", numbers: pd.DataFrame | None = None) -> None:
+        """Caption the picture just shown. The site offers `numbers` as a CSV file."""
+        csv = numbers.to_csv(index=False) if numbers is not None and _as_published() else None
+        _markdown(f"**Figure.** {inspect.cleandoc(text)}", kind="caption", name=name, csv=csv)
 
+    def anchor(self, name: str) -> None:
+        """Mark the place where a link to `#name` lands."""
+        if name:
+            _markdown(f'<span id="{name}"></span>', kind="anchor", name=name)
 
-def show(table: pd.DataFrame, style: str | Mapping[str, str] = "{}") -> None:
-    """Show a table, with one format for all columns or one for each. Its text stays text."""
-    formats = dict.fromkeys(table, style) if isinstance(style, str) else style
-    cells = table.astype(object).fillna("")
-    for column, form in formats.items():
-        cells[column] = [form.format(cell) if cell != "" else "" for cell in cells[column]]
-    if cells.index.nlevels == 1 and cells.columns.nlevels == 1:  # saves a row of the header
-        cells = cells.rename_axis(index=None, columns=cells.index.name)
-    display(HTML(cells.to_html(border=0, classes="tex2jax_ignore mathjax_ignore")))
+    def figure(self, figure: Any, caption: str, name: str = "", alt: str = "") -> None:
+        """Show a Matplotlib figure. `alt` describes it for those who cannot see it."""
+        from .. import plots  # slow to load, and a page with no figure has no use for it
 
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png", dpi=2 * PIXELS_PER_INCH, facecolor="white")
+        plots.plt.close(figure)
+        alt = alt or " ".join(caption.split())
+        size = {"width": round(figure.get_figwidth() * PIXELS_PER_INCH), "alt": alt}
+        data = {"image/png": base64.b64encode(picture.getvalue()).decode(), "text/plain": alt}
+        self.anchor(name)
+        display(data, raw=True, metadata={"image/png": size})
+        self.caption(caption, name, getattr(plots, "numbers", lambda _: None)(figure))
 
-def provenance(*experiments: Experiment) -> None:
-    """Say whether a page's results were computed just now, or recorded earlier."""
-    recorded = sorted({str(e.dataset) for e in experiments if e.recorded})
-    kind, title, text = (
-        "note",
-        "Computed",
-        "These results were computed by the code that ran this page.",
-    )
-    if recorded:
-        kind, title = "warning", "Recorded results"
-        text = (
-            f"The data for {html.escape(' and '.join(recorded))} was not at hand, so those "
-            "results were recorded earlier, from the real data. To recompute them, run "
-            "<code>make data</code> and then <code>make book</code>."
-        )
-    box = f'<p class="admonition-title">{title}</p><p>{text}</p>'
-    display(HTML(f'<div class="admonition {kind}">{box}</div>'))
+    def table(
+        self,
+        frame: pd.DataFrame,
+        formats: str | Mapping[str, str] = "{}",
+        caption: str = "",
+        name: str = "",
+        markdown: bool = False,
+    ) -> None:
+        """Show a table, with one format for all columns or one for each.
 
+        Its text stays text, unless `markdown` allows links and mathematics in it. An index of
+        unnamed row numbers is left out.
+        """
+        styles = dict.fromkeys(frame, formats) if isinstance(formats, str) else formats
+        numbered = frame.index.name is None and pd.api.types.is_integer_dtype(frame.index)
+        labels = [] if numbered else [name or "" for name in frame.index.names]
+        flat = frame if numbered else frame.reset_index(allow_duplicates=True)
+        heads = [", ".join(map(str, c)) if isinstance(c, tuple) else c for c in frame]
+        forms = ["{}"] * len(labels) + [styles.get(column, "{}") for column in frame]
+        rows = [labels + heads, *(map(_cell, row, forms) for row in flat.itertuples(index=False))]
+        cells = [[str(cell) if markdown else literal(cell) for cell in row] for row in rows]
+        cells.insert(1, ["--:" if dtype.kind in "iuf" else ":--" for dtype in flat.dtypes])
+        title = f"**Table.** {inspect.cleandoc(caption)}\n\n" if caption else ""
+        csv = frame.to_csv(index=not numbered) if name and _as_published() else None
+        self.anchor(name)
+        body = "\n".join(f"| {' | '.join(row)} |" for row in cells)
+        _markdown(title + body, kind="table", name=name, csv=csv)
 
-def best_of_paper(results: Aggregate) -> str:
-    """Which of the paper's five earned the most."""
-    return max(PAPER_POLICIES, key=lambda name: results.totals(name).mean())
-
-
-def versus(results: Aggregate, policy: str, baseline: str) -> str:
-    """A paired difference as a share of the baseline, with its 95% interval: "+3.1% ± 0.4%"."""
-    found = results.compare(policy, baseline)
-    margin = (found.high - found.difference) / (results.totals(baseline).mean() or 1)
-    digits = 2 if abs(found.relative) + margin < 0.005 else 1
-    return f"{found.relative:+.{digits}%} ± {margin:.{digits}%}"
-
-
-def show_standings(results: Aggregate) -> None:
-    """Show totals with their intervals, the gain over round-robin, and the share of the oracle."""
-    summary = results.summary().sort_values("total", ascending=False)
-    table = pd.DataFrame(
-        {
-            "total": summary["total"],
-            "95% interval": [f"{row.low:,.0f} to {row.high:,.0f}" for row in summary.itertuples()],
-            "over round-robin": [versus(results, name, "round-robin") for name in summary.index],
-            "of oracle": summary["of_oracle"],
-        }
-    )
-    show(table, {"total": "{:,.0f}", "of oracle": "{:.1%}"})
-
-
-def show_gains(panels: Mapping[str, Aggregate], baseline: str = "round-robin") -> None:
-    """Show each policy's gain over a baseline, in a column for each set of results."""
-    columns = {
-        title: {name: versus(r, name, baseline) for name in r.policies if name != baseline}
-        for title, r in panels.items()
-    }
-    show(pd.DataFrame(columns))
-
-
-def span(values: Iterable[float], style: str = "{:+.0%}") -> str:
-    """The range of some numbers, in words: "+1% to +4%"."""
-    ordered = sorted(values)
-    return " to ".join(dict.fromkeys(map(style.format, (ordered[0], ordered[-1]))))
+    @contextlib.contextmanager
+    def solution(self, words: str) -> Iterator[None]:
+        """Fold away an exercise's solution: its words, the block's code, and what that shows."""
+        caller = inspect.stack(0)[2]
+        lines = linecache.getlines(caller.filename)
+        blocks = [n for n in ast.walk(ast.parse("".join(lines))) if isinstance(n, ast.With)]
+        block = next(n for n in blocks if n.lineno <= caller.lineno <= (n.end_lineno or 0))
+        steps = [step for step in block.body if not ast.unparse(step).startswith("page.")]
+        code = "".join(lines[steps[0].lineno - 1 : steps[-1].end_lineno]) if steps else ""
+        with capture_output(stderr=False) as shown:
+            yield
+        parts = [inspect.cleandoc(words), code and f"```python\n{textwrap.dedent(code)}```"]
+        parts.append(shown.stdout and f"```text\n{shown.stdout.rstrip()}\n```")
+        for output in shown.outputs:
+            picture = '<img alt="{text/plain}" src="data:image/png;base64,{image/png}">'
+            parts.append(output.data.get("text/markdown") or picture.format_map(output.data))
+        body = "\n\n".join(filter(None, parts))
+        _markdown(f"<details>\n<summary>Solution</summary>\n\n{body}\n\n</details>")
