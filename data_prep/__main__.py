@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ecimp.logs import data_directory
 
-from . import DataError, aminer, twitter, weibo
+from . import DataError, aminer, travel, twitter, weibo
 
-DATASETS = {"twitter": twitter, "weibo": weibo, "aminer": aminer}
+DATASETS = {"twitter": twitter, "weibo": weibo, "travel-full": travel, "aminer": aminer}
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -5,6 +5,8 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import pandas as pd
+
 Rows = Iterable[Sequence[object]]  # the first row is the header
 
 
@@ -22,6 +24,11 @@ def write_log(folder: Path, posts: Rows, reposts: Rows) -> None:
                 path.replace(folder / path.name)
         else:
             draft.rename(folder)
+
+
+def frame_rows(frame: pd.DataFrame) -> Rows:
+    """The rows of a file, from a DataFrame."""
+    return [list(frame.columns), *frame.itertuples(index=False)]
 
 
 def repost_rows(audiences: Iterable[tuple[str, Iterable[str]]]) -> Rows:

@@ -1,16 +1,20 @@
 import dataclasses
+import gzip
 import http.server
 import io
 import tarfile
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import ecimp
-from data_prep import sources, twitter, weibo
+from data_prep import DataError, extract, folders, sources, travel, twitter, weibo
 from data_prep.__main__ import main
+from ecimp.logs import log_folder
 
+TRAVEL = [318, 441, 238, 204, 212, 174, 280, 71, 80, 144]
 HEADER = b"origin_id,origin_uid,id,uid,created_at\n"
 CASCADES = {
     "topic_cascades/1.csv": HEADER + b",a,p,a,\np,a,r,u,\np,a,s,a,\n,b,q,b,2020-10-03 18:47:06.6\n",
@@ -106,6 +110,51 @@ def test_trees_are_united_and_strays_are_dropped():
     assert twitter.posted_at(str(1000 << 22)) == "2010-11-04 01:42:55"
 
 
+def test_a_question_reaches_whoever_answers_discusses_or_saves_it():
+    tables = {
+        "Posts": "Id,PostTypeId,ParentId,OwnerUserId,CreationDate,Title\n"
+        "1,1,,asker,2017-01-01,Visa\n2,2,1,answerer,,\n3,1,,,,No owner\n4,2,3,lost,,\n5,2,1,,,\n",
+        "Comments": "PostId,UserId\n1,asker\n1,on-question\n2,on-answer\n2,answerer\n2,-1\n",
+        "Votes": "PostId,VoteTypeId,UserId\n1,5,saver\n1,8,bounty\n",
+    }
+    files = {f"{travel.FOLDER}/{n}.csv.gz": gzip.compress(t.encode()) for n, t in tables.items()}
+    posts, reposts = travel.parse(files)
+    assert posts.to_numpy().tolist() == [["1", "asker", "2017-01-01", "Visa"]]
+    assert reposts.to_numpy().tolist() == [
+        ["1", user] for user in ("answerer", "on-question", "on-answer", "saver")
+    ]
+
+
+def small_extract(last_title):
+    titles = ["visa rules", "train times", "cheap visa", "night train", last_title]
+    posts = pd.DataFrame({"post_id": list("vwxyz"), "author_id": "ana", "text": titles})
+    reposts = pd.DataFrame({"post_id": list("zvz"), "user_id": ["bo", "cy", "cy"]})
+    return extract.extract(posts.assign(time=posts.index)[::-1], reposts)
+
+
+def test_the_topics_of_the_extract_never_see_a_later_title():
+    (posts, reposts), (changed, _) = small_extract("visa"), small_extract("visa ferry ferry")
+    pd.testing.assert_frame_equal(posts, changed)
+    assert reposts.to_numpy().tolist() == [["q1", "u1"], ["q5", "u2"], ["q5", "u1"]]
+
+
+def test_a_changed_extract_fails_its_check(tmp_path):
+    posts, reposts = small_extract("visa")
+    folders.write_log(tmp_path, *map(folders.frame_rows, (posts, reposts)))
+    extract.check(tmp_path, posts, reposts)
+    with pytest.raises(DataError, match="posts.csv does not match"):
+        extract.check(tmp_path, posts.assign(topic_3=posts["topic_3"] + 0.01), reposts)
+    with pytest.raises(DataError, match="reposts.csv does not match"):
+        extract.check(tmp_path, posts, reposts.assign(user_id="u1"))
+
+
+def test_the_shipped_extract_is_small_numeric_and_credited():
+    folder, posts = log_folder("travel"), ecimp.read_log("travel").posts
+    assert sum(path.stat().st_size for path in folder.iterdir()) < 1_000_000
+    assert "CC BY-SA 3.0" in (folder / "LICENSE.txt").read_text(encoding="utf-8")
+    assert (len(posts), posts["author_id"].nunique(), "text" in posts) == (3997, 40, False)
+
+
 def write_dump(folder, total):
     (folder / "topic-100").mkdir()
     order = np.random.default_rng(0).permutation(100)
@@ -151,11 +200,17 @@ def test_glove_clusters(tmp_path, first_line):
     [
         ("twitter", 2125, [71, 65, 58, 53, 42, 43, 36, 38, 23, 31], 284_220, 219_580),
         ("weibo", 9461, [109, 110, 30, 47, 44, 31, 36, 65, 17, 62], 30_918, 21_971),
+        ("travel", 3997, TRAVEL, 13_185, 3051),
+        ("travel-full", 24_937, TRAVEL, 13_185, 3051),
     ],
 )
 def test_the_real_logs_have_the_known_counts(prepared, name, posts, by_author, pairs, users):
     log = ecimp.read_log(prepared(name))
-    world = ecimp.load_world(log)
-    table = world.summary()
-    assert (len(log.posts), table["posts"].tolist()) == (posts, by_author)
-    assert (table["reposts"].sum(), world.users, world.context_size) == (pairs, users, 24)
+    authors = log.posts["author_id"].to_numpy().repeat(np.diff(log.starts))
+    top = pd.Series(authors).value_counts().index[:10]
+    members = log.members[pd.Series(authors).isin(top)]
+    assert (len(log.posts), log.posts["author_id"].value_counts()[top].tolist()) == (
+        posts,
+        by_author,
+    )
+    assert (len(members), len(set(members))) == (pairs, users)

@@ -10,12 +10,14 @@ import platformdirs
 from ..files import PathLike
 from .log import Log
 
-__all__ = ["PREPARED", "Log", "LogSource", "data_directory", "log_folder", "read_log"]
+__all__ = ["PREPARED", "SHIPPED", "Log", "LogSource", "data_directory", "log_folder", "read_log"]
 
 LogSource: TypeAlias = PathLike | pd.DataFrame | Log
+SHIPPED = ("example", "travel")
 PREPARED = {
     "twitter": "python -m data_prep twitter",
     "weibo": "python -m data_prep weibo",
+    "travel-full": "python -m data_prep travel-full",
     "aminer": "python -m data_prep aminer --source DIR",
     "twitter-glove": "python -m data_prep twitter --glove FILE",
 }
@@ -28,8 +30,8 @@ def data_directory() -> Path:
 
 def log_folder(source: PathLike) -> Path:
     """The folder for a dataset's name or a path. It may not exist."""
-    if source == "example":
-        return Path(__file__).with_name("example")
+    if source in SHIPPED:
+        return Path(__file__).with_name(str(source))
     return data_directory() / source if source in PREPARED else Path(source).expanduser()
 
 
