@@ -3,6 +3,7 @@
 import re
 import unicodedata
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -46,7 +47,10 @@ class Topics:
         documents = [[w for w in words(text) if w not in common] for text in sample]
         if not any(documents):
             raise ValueError("the text column has no words from which to find topics")
-        vectorizer = TfidfVectorizer(analyzer=list, max_features=MOST_WORDS)
+        # Ties go by the alphabet; `max_features` would leave them to the processor's sort.
+        counts = Counter(sorted(word for document in documents for word in document))
+        vocabulary = sorted(word for word, _ in counts.most_common(MOST_WORDS))
+        vectorizer = TfidfVectorizer(analyzer=list, vocabulary=vocabulary)
         # Rough topics will do, and a perfect fit takes the root of a rounding error.
         with (
             warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
@@ -57,7 +61,11 @@ class Topics:
         # A factorisation leaves each topic's scale open, so fix it by the topic's strongest text.
         weights = model.components_.T * shares.max(axis=0) * vectorizer.idf_[:, None]
         # Rounding removes the noise in which processors differ.
-        return cls(list(vectorizer.get_feature_names_out()), weights.round(4))
+        return cls(vocabulary, weights.round(4))
+
+    def knows(self, text: str) -> bool:
+        """Whether any word of the text has weight in a topic."""
+        return any(self.weights[self.rows[w]].any() for w in words(text) if w in self.rows)
 
     def encode(self, text: str) -> Floats:
         """The text's shares of the topics: equal ones if none of its words is known."""
