@@ -3,6 +3,7 @@ name: ecimp
 channels: [conda-forge]
 dependencies:
   - python>=3.11,<3.14  # what conda-forge's builds were tried on
+  - cloudpickle>=3
   - duckdb>=1.4
   - joblib>=1.4
   - matplotlib>=3.9
@@ -12,7 +13,6 @@ dependencies:
   - pandas>=2.2
   - platformdirs>=4
   - pooch>=1.8
-  - psutil>=5.9
   - scikit-learn>=1.5
   - scipy>=1.13
   - tqdm>=4.66

@@ -1,14 +1,18 @@
-"""Names for the kinds of array that the package passes around."""
+"""The kinds of array that the package passes around, and how loops over them are compiled."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Array = TypeVar("Array", bound=np.ndarray)
+
+TIE = 1e-9  # numbers this close, relatively, differ by rounding alone
 
 
 def frozen(array: Array) -> Array:
@@ -21,3 +25,19 @@ def frozen(array: Array) -> Array:
 def offsets_of(sizes: ArrayLike) -> Ints:
     """Where each of some lists starts once they are laid end to end, and where the last stops."""
     return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
+
+
+def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        try:
+            return njit(cache=True, error_model="numpy", **options)(function)
+        except RuntimeError:  # there is no folder in which numba may keep its cache
+            return njit(error_model="numpy", **options)(function)
+
+    return decorate
+
+
+compiled = _compiler(boundscheck=True)
+# Checks on each index rule out vector instructions, so these two kinds check sizes on entry.
+dense = _compiler()
+vectorised = _compiler(fastmath={"reassoc", "contract", "nsz"})  # may also reorder its sums

@@ -1,13 +1,15 @@
 """The ledger of a campaign, and what a policy may see of it. Reward is defined here alone."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import kernels
-from .arrays import Floats, Ints, frozen, offsets_of
+from . import draws
+from .arrays import Bools, Floats, Ints, compiled, frozen, offsets_of
 
 
 class Setup(NamedTuple):
@@ -24,13 +26,26 @@ class Setup(NamedTuple):
     L: int
     """Plays in a round."""
     campaigns: int
-    """T, the number of campaigns."""
+    """T, the number of campaigns. On a log it includes those that tell the history."""
     rounds: int
     """H, the rounds in a campaign."""
     reward_scale: float = 1.0
-    """The largest spread that one play can have."""
+    """The largest spread that one play is expected to have."""
     context_scale: float = 1.0
     """A fixed constant that brings contexts to a length of about 1."""
+    seed: int = 0
+    """The experiment's seed."""
+    first_run: int = 0
+    """The number, within the experiment, of the first of these runs."""
+
+    @property
+    def run_numbers(self) -> Ints:
+        """The numbers of these runs within the experiment."""
+        return self.first_run + np.arange(self.runs)
+
+    def generators(self) -> list[np.random.Generator]:
+        """A new seeded generator for each run, the same however the runs are divided up."""
+        return draws.generators(self.seed, self.run_numbers, draws.NOISE)
 
 
 class Spreads(NamedTuple):
@@ -44,17 +59,26 @@ class Spreads(NamedTuple):
     @classmethod
     def of(cls, plays: Sequence[ArrayLike]) -> "Spreads":
         """Pack one list of users for each play. A user listed twice counts once."""
-        parts = [np.unique(np.asarray(users, np.int32)) for users in plays]
-        users = np.concatenate([np.empty(0, np.int32), *parts])
-        return cls(users, offsets_of([len(part) for part in parts]))
+        parts = [np.unique(users) for users in plays]
+        users = np.concatenate([part for part in parts if part.size] or [np.empty(0, np.int32)])
+        return cls(users, offsets_of([part.size for part in parts]))
+
+
+@dataclass(frozen=True, eq=False)
+class Activity:
+    """Who was active after some plays. It shares the ledger's marks, and ignores later ones."""
+
+    marks: Ints
+    plays: int
+
+    @cached_property
+    def reached(self) -> Bools:
+        """(runs, users): whether each user was active."""
+        return frozen((self.marks != 0) & (np.abs(self.marks) <= self.plays))
 
 
 class View(NamedTuple):
-    """What a policy sees in a round. Every array is read-only.
-
-    To save copying, `spreads`, `hapaxes` and `reached` are the ledger's own arrays. They hold
-    only until the round is played, so copy any part of them that you want to keep.
-    """
+    """What a policy sees in a round. It is read-only, and stays as it was when it was made."""
 
     campaign: int
     """The campaign, counted from 0."""
@@ -70,18 +94,26 @@ class View(NamedTuple):
     """(runs, influencers): credit for the latest play in this campaign, or 0."""
     spreads: Floats
     """(runs, influencers, rounds): the size of each influencer's 1st, 2nd, ... spread."""
+    rewards: Floats
+    """(runs, influencers, rounds): the credit for each of those plays."""
     hapaxes: Floats
     """(runs, influencers, rounds): the users whom only that play has activated."""
-    reached: Ints
-    """(runs, users): not 0 for the users who are active in this campaign."""
     noise: Floats
     """(runs, influencers): seeded uniform numbers. They break ties, and a policy may use them."""
+    available: Bools
+    """(runs, influencers): who can be played. The scores of the others are ignored."""
     picked: Ints
     """(runs, picks so far): for a `joint` policy, who is already chosen in this round."""
+    activity: Activity
+
+    @property
+    def reached(self) -> Bools:
+        """(runs, users): whether each user is active. It is worked out when first asked for."""
+        return self.activity.reached
 
 
 class Feedback(NamedTuple):
-    """What came of a round."""
+    """What came of a round. It is read-only."""
 
     chosen: Ints
     """(runs, plays): who was played."""
@@ -99,73 +131,123 @@ class Feedback(NamedTuple):
 
 
 class Campaign:
-    """The ledger of who is active and who activated them, for a batch of runs."""
+    """The ledger of who is active and who activated them, for a batch of runs.
+
+    Plays are numbered from 1. A user's mark is 0 while they are inactive. After that it is the
+    number of the first play to activate them: positive while they are a hapax, then negative.
+    """
 
     def __init__(self, setup: Setup) -> None:
-        shape = (setup.runs, setup.influencers)
-        most_plays = setup.influencers * setup.rounds
-        self._rows = np.arange(setup.runs)[:, None]
-        self._marks: Ints = np.zeros((setup.runs, setup.users), np.int8)
-        self._cells = np.zeros((setup.runs, most_plays + 1), np.int32)
-        self._spreads = np.zeros((*shape, setup.rounds))
-        self._hapaxes = np.zeros((*shape, setup.rounds))
-        self._plays = np.zeros(shape, np.int64)
-        self._earlier_plays = np.zeros(shape, np.int64)
-        self._last_reward = np.zeros(shape)
-        self._live = frozen(self._spreads), frozen(self._hapaxes)
+        self._setup, shape = setup, (setup.runs, setup.influencers)
+        self._everyone = frozen(np.ones(shape, bool))
         self._nobody = frozen(np.empty((setup.runs, 0), np.int64))
-        self._done = self.index = self.round = 0
+        self._sharers = np.zeros(setup.users, np.int32)
+        self._places = np.zeros((setup.runs, setup.influencers * setup.rounds + 1, 2), np.int32)
+        self._plays = np.zeros((2, *shape), np.int64)  # in this campaign, and in all
+        self.index = -1
+        self.restart()
 
-    @staticmethod
-    def bytes_per_run(setup: Setup) -> int:
-        """The memory that one run's ledger takes, at most."""
-        return 4 * setup.users + 20 * setup.influencers * setup.rounds
+    def restart(self) -> None:
+        """Begin the next campaign, in which everyone is new again."""
+        runs, influencers, users, *_ = self._setup
+        self._marks: Ints = np.zeros((runs, users), np.int8)  # narrow, to stay in the CPU's cache
+        self._counts = np.zeros((3, runs, influencers, self._setup.rounds))
+        self._last_reward = np.zeros((runs, influencers))
+        self._plays[0] = self._done = self.round = 0
+        self.index += 1
 
-    def view(self, context: Floats, noise: Floats) -> View:
-        """The state before a round. Copies keep later rounds' contexts and noise out of reach."""
+    def view(self, context: Floats, noise: Floats, available: Bools | None = None) -> View:
+        """The state before a round."""
+        plays, counts = frozen(self._plays.copy()), frozen(self._counts.copy())
         return View(
             self.index,
             self.round,
             frozen(context.copy()),
-            frozen(self._plays.copy()),
-            frozen(self._earlier_plays + self._plays),
+            plays[0],
+            plays[1],
             frozen(self._last_reward.copy()),
-            *self._live,
-            frozen(self._marks),
+            counts[0],
+            counts[1],
+            counts[2],
             frozen(noise.copy()),
+            self._everyone if available is None else frozen(available.copy()),
             self._nobody,
+            Activity(frozen(self._marks), self._done),
         )
 
     def record(self, chosen: Ints, spreads: Spreads) -> Feedback:
         """Enter a round: `chosen` is (runs, plays), with distinct influencers in each run."""
-        runs, influencers, rounds = self._spreads.shape
-        count, users = chosen.shape[1], self._marks.shape[1]
-        if self.round == rounds or len(spreads.offsets) != runs * count + 1:
-            raise ValueError(f"a campaign has {rounds} rounds, each with one spread for each play")
-        if spreads.users.view(np.uint32).max(initial=0) >= users:  # negative ones wrap round
-            raise ValueError(f"users must be numbered from 0 to {users - 1}")
-        # Marks start narrow, which keeps more of the ledger in the processor's cache.
-        if (needed := self._done + count) >= 2 ** (8 * self._marks.itemsize - 1):
-            self._marks = self._marks.astype(np.min_scalar_type(-needed - 1))
-        played = self._rows * influencers + chosen
-        cells = played * rounds + self._plays.take(played)
-        self._cells[:, self._done + 1 : self._done + count + 1] = cells
-        credit = np.empty((runs, count))
-        kernels.record(
-            self._marks, self._cells, self._done, self._hapaxes.ravel(), *spreads, credit
-        )
-        sizes = (spreads.offsets[1:] - spreads.offsets[:-1]).reshape(runs, count)
-        self._spreads.put(cells, sizes)
-        self._last_reward.put(played, credit)
-        self._plays.ravel()[played] += 1
-        self._done += count
-        self.round += 1
-        return Feedback(frozen(chosen), frozen(credit), frozen(sizes), spreads)
+        (users, offsets), setup = spreads, self._setup
+        if self.round == setup.rounds or len(offsets) != setup.runs * chosen.shape[1] + 1:
+            raise ValueError(f"a campaign has {setup.rounds} rounds, with one spread for each play")
+        if users.dtype.kind not in "iu" or not _all_below(users, setup.users):
+            raise ValueError(f"users must be numbered from 0 to {setup.users - 1}")
+        spreads = Spreads(frozen(users.astype(np.int32, copy=False)), frozen(offsets))
+        if (done := self._done + chosen.shape[1]) >= 2 ** (8 * self._marks.itemsize - 1):
+            self._marks = self._marks.astype(np.min_scalar_type(-done - 1))
 
-    def restart(self) -> None:
-        """Begin the next campaign, in which everyone is new again."""
-        self._earlier_plays += self._plays
-        for array in (self._marks, self._spreads, self._hapaxes, self._plays, self._last_reward):
-            array.fill(0)
-        self._done = self.round = 0
-        self.index += 1
+        chosen = frozen(chosen)
+        by_user = self._marks, self._sharers
+        by_play = self._places, self._counts, self._plays, self._last_reward
+        credit, sizes = _enter(chosen, *spreads, self._done, *by_user, *by_play)
+        self._done, self.round = done, self.round + 1
+        return Feedback(chosen, frozen(credit), frozen(sizes), spreads)
+
+
+@compiled
+def _all_below(users: Ints, limit: int) -> bool:
+    outside = 0
+    for user in users:
+        outside += (user < 0) | (user >= limit)
+    return outside == 0
+
+
+@compiled
+def _enter(
+    chosen: Ints,
+    users: Ints,
+    offsets: Ints,
+    done: int,
+    marks: Ints,
+    sharers: Ints,
+    places: Ints,
+    counts: Floats,
+    plays: Ints,
+    last_reward: Floats,
+) -> tuple[Floats, Ints]:
+    """Mark a round's users and count its hapaxes. Returns each play's credit and size."""
+    runs, L = chosen.shape
+    credit, sizes = np.empty((runs, L)), np.empty((runs, L), np.int64)
+    spreads, rewards, hapaxes = counts[0], counts[1], counts[2]
+    for r in range(runs):
+        mark, place, shared = marks[r], places[r], False
+        for slot in range(L):
+            play, k, new = done + slot + 1, chosen[r, slot], 0
+            place[play, 0], place[play, 1] = k, plays[0, r, k]
+            for user in users[offsets[r * L + slot] : offsets[r * L + slot + 1]]:
+                first = mark[np.uint32(user)]
+                if first == 0:
+                    mark[np.uint32(user)] = play
+                    new += 1
+                    continue
+                if first > 0:  # a second activation ends a hapax
+                    hapaxes[r, place[first, 0], place[first, 1]] -= 1
+                    mark[np.uint32(user)] = -first
+                if abs(first) > done:  # new in this round, but not to this play alone
+                    sharers[user] += 1
+                    shared = True
+            hapaxes[r, k, plays[0, r, k]] = new
+        for slot in range(L):
+            k = chosen[r, slot]
+            n, own = plays[0, r, k], users[offsets[r * L + slot] : offsets[r * L + slot + 1]]
+            earned = hapaxes[r, k, n]
+            for user in own[: len(own) * shared]:
+                earned += 1 / (1 + sharers[user]) if sharers[user] else 0
+            credit[r, slot] = rewards[r, k, n] = last_reward[r, k] = earned
+            sizes[r, slot] = spreads[r, k, n] = len(own)
+            plays[0, r, k] += 1
+            plays[1, r, k] += 1
+        if shared:
+            for user in users[offsets[r * L] : offsets[r * L + L]]:
+                sharers[user] = 0
+    return credit, sizes

@@ -2,16 +2,26 @@
 
 import inspect
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import psutil
 
 from .arrays import Floats
 
 LARGEST_ENTRY = 1e15  # squares of this still fit in 32-bit floats
+
+
+@contextmanager
+def blaming(culprit: str) -> Iterator[None]:
+    """Let any error say whose code it came from."""
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"This happened in {culprit}.")
+        raise
 
 
 def whole(name: str, value: Any, low: int = 1, high: int | None = None) -> int:
@@ -57,6 +67,12 @@ def one_of(name: str, value: Any, known: Collection[Any]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, known))}, not {value!r}")
 
 
+def switches(owner: object, *names: str) -> None:
+    """Refuse settings that are neither True nor False."""
+    for name in names:
+        one_of(name, getattr(owner, name), [True, False])
+
+
 def settings(owner: str, maker: Callable[..., Any], given: Mapping[str, Any]) -> None:
     """Refuse keyword arguments that `maker` does not take."""
     parameters = inspect.signature(maker).parameters.values()
@@ -67,14 +83,10 @@ def settings(owner: str, maker: Callable[..., Any], given: Mapping[str, Any]) ->
             raise TypeError(f"{owner} has no setting {name!r}; its settings are: {takes}")
 
 
-def fits_in_memory(what: str, size: float, lower: str) -> None:
-    """Refuse work that needs more bytes than this machine has free."""
-    free = psutil.virtual_memory().available
-    if size > free:
-        raise MemoryError(
-            f"{what} needs about {size / 1e9:,.1f} GB and {free / 1e9:,.1f} GB are free; "
-            f"lower {lower}"
-        )
+def within_limit(what: str, size: int, limit: int) -> None:
+    """Refuse work past a stated limit, before any of it is done."""
+    if size > limit:
+        raise ValueError(f"{what} is {size:,}, which is over the limit of {limit:,}")
 
 
 def ids(name: str, values: Any) -> list[str]:

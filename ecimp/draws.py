@@ -1,29 +1,53 @@
 """Randomness keyed by seed, run, campaign, round and influencer.
 
 No draw depends on a policy's choices or on which runs share a batch, so every policy meets the
-same world however the work is divided.
+same world however the work is divided. The hash gives the same numbers on every processor.
 """
 
 import numpy as np
 
-from . import kernels
-from .arrays import Floats, Ints
+from .arrays import Floats, Ints, dense
 
 LARGEST_SEED = 2**63 - 1
 SPREADS, NOISE = 0, 1
+U64 = np.uint64
 
 
-def spread_keys(seed: int, runs: Ints, campaign: int, rounds: int, influencers: int) -> Ints:
-    """The key that decides each possible play's spread: (rounds, runs, influencers)."""
-    return kernels.keys(seed, SPREADS, runs, campaign, rounds, influencers)
+# The samplers call these two. Their caches miss edits here, so delete __pycache__ after one.
+@dense
+def mix(key: np.uint64, index: int) -> np.uint64:
+    """Output number `index` of the SplitMix64 stream that starts at `key`."""
+    z = U64(key) + (U64(index) + U64(1)) * U64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> U64(30))) * U64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> U64(27))) * U64(0x94D049BB133111EB)
+    return z ^ (z >> U64(31))
+
+
+@dense
+def uniform(key: np.uint64, index: int) -> np.float32:
+    """That output as a number from 0 to below 1."""
+    return np.float32(np.int32(mix(key, index) >> U64(40))) * np.float32(2.0**-24)
+
+
+@dense
+def keys(stream: int, seed: int, runs: Ints, campaign: int, rounds: int, K: int) -> Ints:
+    """A random 64-bit key for each possible play of a campaign: (rounds, runs, influencers)."""
+    out = np.empty((rounds, len(runs), K), np.uint64)
+    for r in range(len(runs)):
+        key = mix(mix(mix(mix(U64(0), seed), stream), runs[r]), campaign)
+        for h in range(rounds):
+            for k in range(K):
+                out[h, r, k] = mix(mix(key, h), k)
+    return out
 
 
 def noise(seed: int, runs: Ints, campaign: int, rounds: int, influencers: int) -> Floats:
     """Uniform numbers, independent of the spreads: (rounds, runs, influencers)."""
-    keys = kernels.keys(seed, NOISE, runs, campaign, rounds, influencers)
-    return (keys >> np.uint64(11)).astype(np.int64) * 2.0**-53
+    drawn = keys(NOISE, seed, runs, campaign, rounds, influencers)
+    return (drawn >> U64(11)).astype(np.int64) * 2.0**-53
 
 
-def context_generators(seed: int, runs: Ints) -> list[np.random.Generator]:
-    """One generator for each run's contexts."""
-    return [np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[r])) for r in runs]
+def generators(seed: int, runs: Ints, *stream: int) -> list[np.random.Generator]:
+    """A NumPy generator for each run."""
+    sequences = (np.random.SeedSequence(seed, spawn_key=[run, *stream]) for run in runs)
+    return list(map(np.random.default_rng, sequences))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from . import checks
-from .arrays import Floats, Ints
+from .arrays import Bools, Floats, Ints
 
 Fatigue = str | Callable[[Floats], Floats]
 FATIGUE_POWERS = {"1/n": 1.0, "1/sqrt(n)": 0.5, "1": 0.0}
@@ -35,13 +35,13 @@ def remaining_potential(hapaxes: Floats, plays: Ints, curve: Floats) -> Floats:
     return _discounted_mean(hapaxes, plays, curve)
 
 
-def expected_spread(spreads: Floats, plays: Ints, curve: Floats) -> Floats:
-    """Eq. 9: λ̂ = γ(n+1)/n · Σ spread(i)/γ(i), over the plays i on the last axis."""
-    return _discounted_mean(spreads, plays, curve)
+def expected_spread(rewards: Floats, plays: Ints, curve: Floats) -> Floats:
+    """Eq. 9: λ̂ = γ(n+1)/n · Σ r(i)/γ(i), over the plays i on the last axis."""
+    return _discounted_mean(rewards, plays, curve)
 
 
 def good_turing_bonus(spread: Floats, plays: Ints, x: float) -> Floats:
-    """Eq. 9: β = (1+√2)·√(λx/n) + x/(3n), with x = log 4h in a policy."""
+    """β = (1+√2)·√(λx/n) + x/(3n), with x = log 4h in Eq. 9 and log(4/δ) in Theorem 4.1."""
     share = x / plays
     return (1 + math.sqrt(2)) * np.sqrt(spread * share) + share / 3
 
@@ -51,7 +51,7 @@ def campaign_mean(total: Floats, campaigns: Floats) -> Floats:
     return np.divide(total, campaigns, out=np.full(total.shape, np.inf), where=campaigns > 0)
 
 
-def true_potential(chances: Floats, reached: Ints) -> Floats:
+def true_potential(chances: Floats, reached: Bools) -> Floats:
     """Eq. 11: the chances of the next play, summed over the users who are not yet active."""
     return (chances * (reached == 0)).sum(axis=-1)
 
@@ -74,9 +74,9 @@ def exploration_factor(c: float, d: int, campaigns: int, rounds: int, delta: flo
     return c * d * rounds * math.sqrt(math.log(2 * d * campaigns * rounds / delta))
 
 
-def optimistic_q(mean: Floats, variance: Floats, zeta: float, rounds_left: int) -> Floats:
-    """Eq. 7: Q̂ = φ·θ + ζ·√(φ'Σ⁻¹φ), clipped at the rounds left."""
-    return np.minimum(mean + zeta * np.sqrt(np.maximum(variance, 0)), rounds_left)
+def optimistic_q(mean: Floats, variance: Floats, zeta: float, cap: float) -> Floats:
+    """Eq. 7: Q̂ = φ·θ + ζ·√(φ'Σ⁻¹φ), but at most `cap`, which the paper does not have."""
+    return np.minimum(mean + zeta * np.sqrt(np.maximum(variance, 0)), cap)
 
 
 def regression_target(reward: Floats, next_q: Floats) -> Floats:

@@ -10,15 +10,17 @@ from numpy.typing import ArrayLike
 
 from . import checks, draws, planner_file
 from .agent import Agent
+from .agent import Round as Step
 from .arrays import Bools, Floats
-from .campaign import Campaign, Setup, Spreads, View
+from .campaign import Setup, View
 from .files import PathLike
 from .logs import LogSource, read_log
+from .logs.posts import Posts
 from .planner_file import Round, State
 from .policies import Oracle, Policy, as_policy
 
 Context = ArrayLike | str
-SAME_IN_SETUP = ("context_size", "L", "campaigns", "rounds", "context_scale")
+SAME_IN_SETUP = ("context_size", "L", "campaigns", "rounds", "context_scale", "seed")
 
 
 class Planner:
@@ -68,7 +70,7 @@ class Planner:
         log: LogSource,
         reposts: pd.DataFrame | None = None,
         influencers: int | Sequence[str] | None = None,
-        topics: int = 24,
+        topics: int | None = None,
         **settings: Any,
     ) -> "Planner":
         """A planner that has learned from a past log, and whose first campaign is still to come.
@@ -78,9 +80,7 @@ class Planner:
         round. If the log has text, the planner takes text as a context from then on.
         """
         past = read_log(log, reposts)
-        if influencers is None:
-            influencers = min(10, past.posts["author_id"].nunique())
-        posts = past.select(influencers, topics)
+        posts = Posts(past, influencers, topics)
         settings.setdefault("context_scale", posts.context_scale)
         planner = cls(posts.authors, posts.contexts.shape[1], **settings)
         played = [
@@ -106,8 +106,9 @@ class Planner:
 
     def suggest(self, context: Context, available: Iterable[str] | None = None) -> list[str]:
         """The L influencers to play, best first, or all those `available` if they are fewer."""
-        view = self._view(self._context(context))
-        chosen = self._agent.choose(view, None if available is None else self._mask(available))
+        mask = None if available is None else self._mask(available)[None]
+        view = self._view(self._context(context), mask)
+        chosen = self._agent.choose(view)
         self._state.pending = view.context[0].tolist()
         return [self.influencers[k] for k in chosen[0]]
 
@@ -151,11 +152,9 @@ class Planner:
         score is infinite for an influencer who must be tried first.
         """
         view = self._view(self._context(context))
-        scores = self._agent.scores(view)
-        columns = {"score": scores, **self._agent.policy.explain(view), "plays": view.plays}
         names = pd.Index(self.influencers, name="influencer")
-        table = pd.DataFrame({name: values[0] for name, values in columns.items()}, index=names)
-        return table.iloc[np.lexsort((-view.noise[0], -scores[0]))]
+        table = pd.DataFrame(self._agent.explain(view), index=names)
+        return table.iloc[np.lexsort((-view.noise[0], -table["score"]))]
 
     def next_campaign(self) -> None:
         """End this campaign, even early. Every user is new again, and what was learned stays."""
@@ -200,9 +199,7 @@ class Planner:
 
     def _replay(self, setup: Setup) -> None:
         """Rebuild the policy from the history, which is all that a planner stores."""
-        size = Campaign.bytes_per_run(setup) + self._policy.bytes_per_run(setup)
-        checks.fits_in_memory("This planner", size, "rounds, campaigns or context_size")
-        self._agent, self._noise_of = Agent(self._policy, setup), -1
+        self._agent = Agent(self._policy, setup)
         for number, campaign in enumerate(self._state.campaigns):
             if number:
                 self._agent.next_campaign()
@@ -210,19 +207,13 @@ class Planner:
                 self._step(played)
 
     def _step(self, played: Round) -> int:
-        view = self._view(np.array(played.context, float))
-        self._agent.scores(view)
-        chosen = np.array([played.influencers], np.int64)
-        return round(self._agent.learn(view, chosen, Spreads.of(played.audiences)).rewards.sum())
+        step = Step.past(np.array(played.context, float), played.influencers, played.audiences)
+        [(_, feedback)] = self._agent.play([step])
+        return round(feedback.rewards.sum())
 
-    def _view(self, context: Floats) -> View:
+    def _view(self, context: Floats, available: Bools | None = None) -> View:
         self._check_horizon()
-        ledger, setup = self._agent.ledger, self._agent.setup
-        if self._noise_of != ledger.index:
-            shape, seed = (setup.rounds, setup.influencers), self._state.settings["seed"]
-            self._noise = draws.noise(seed, np.arange(1), ledger.index, *shape)
-            self._noise_of = ledger.index
-        return ledger.view(context[None], self._noise[ledger.round])
+        return self._agent.view(context[None], available)
 
     def _check_horizon(self) -> None:
         if self._agent.ledger.round == (rounds := self._agent.setup.rounds):

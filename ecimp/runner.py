@@ -1,25 +1,24 @@
 """Plays policies against a world, all on the same draws."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from . import checks, draws
-from .agent import Agent
-from .arrays import Ints
-from .campaign import Campaign, Feedback, Setup, View
-from .policies import Oracle, Policy, as_policy, label
+from . import checks, draws, workers
+from .agent import Agent, Round
+from .campaign import Feedback, Setup, View
+from .policies import Oracle, Policies, Policy, as_policy, by_label, label
 from .results import Results
-from .worlds.base import World, setup_for
+from .worlds.base import World
+from .worlds.guard import SIZES, Guarded
 
-Policies = str | Policy | Sequence[str | Policy] | Mapping[str, str | Policy]
-CHUNK_BYTES = 500e6
-CHUNK_RUNS = 64  # more runs at once only overflow the processor's cache
+MOST_PLAYS = 500_000_000  # in one call; their results take about 10 GB
+CHUNK_RUNS, CHUNK_BYTES = 64, 500_000_000  # more runs at once only overflow the CPU's cache
 
 
 def run(
@@ -27,174 +26,194 @@ def run(
     policies: Policies,
     L: int = 1,
     runs: int = 50,
-    campaigns: int = 50,
-    rounds: int = 30,
+    campaigns: int | None = None,
+    rounds: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
     chunk_size: int | None = None,
     progress: bool = True,
 ) -> Results:
-    """Play each policy for `runs` independent runs of `campaigns` campaigns.
+    """Play each policy for several independent runs, all on the same random draws.
 
-    `policies` is a list of names or `Policy` objects, or a dict of them by the labels you want.
-    `jobs` is the number of worker processes: -1 for one per core, or None for what the
-    surrounding `joblib.parallel_config` says, which is one by default. Runs are played
-    `chunk_size` at a time, by default as many as suit memory. Neither changes the result.
-    `progress` shows a bar once the work has taken a few seconds.
+    Parameters
+    ----------
+    world
+        From `load_world`, or a `World` of your own.
+    policies
+        A name or `Policy` object, a list of them, or a dict of them by the labels you want.
+    L
+        How many influencers are played in each round.
+    runs
+        How often the whole experiment is repeated, each time with a learner that starts afresh.
+    campaigns, rounds
+        The campaigns in a run and the rounds in each: by default 50 and 30, or as many of those
+        as a log can serve.
+    seed
+        It decides every draw. Tune on one seed and report another.
+    jobs
+        Worker processes: -1 for one per core, or None for what the surrounding
+        `joblib.parallel_config` says, which is one by default. It changes no result.
+    chunk_size
+        How many runs are played side by side, by default up to 64. It changes no result.
+    progress
+        In a terminal, show a bar once the work has taken a few seconds.
+
+    Examples
+    --------
+    >>> world = ecimp.load_world("topical", users=2000)
+    >>> results = ecimp.run(world, ["oracle", "random"], L=2, runs=5, campaigns=3)
+    >>> results.compare("oracle", "random").verdict
+    'better'
     """
-    setup = setup_for(world, runs, L, campaigns, rounds)
-    seed = checks.whole("seed", seed, 0, draws.LARGEST_SEED)
-    named = _by_label(policies)
-    if jobs is not None and checks.whole("jobs", jobs, -1) == 0:
-        raise ValueError("jobs must be -1 (one per core) or a whole number of at least 1, not 0")
-    workers = joblib.effective_n_jobs(jobs)
-    limit = CHUNK_RUNS if chunk_size is None else checks.whole("chunk_size", chunk_size)
-    tasks = _tasks(list(named.values()), setup, workers, limit)
-
-    shape = (len(named), setup.runs, setup.campaigns, setup.rounds)
-    rewards, choices = np.empty(shape, np.int64), np.empty((*shape, setup.L), np.int32)
-    bar = tqdm(
-        total=math.prod(shape[:3]), unit=" campaigns", delay=3, leave=False, **_quiet(progress)
+    setup, campaigns = _setup(world, runs, L, campaigns, rounds, seed)
+    named = {name: as_policy(policy) for name, policy in by_label(policies).items()}
+    plays = len(named) * setup.runs * campaigns * setup.rounds * setup.L
+    checks.within_limit("policies × runs × campaigns × rounds × L", plays, MOST_PLAYS)
+    # Each chunk pays Python's cost for every round, so runs are divided only to share out work.
+    parts = 1 if len(named) > 2 * workers.count(jobs) else workers.count(jobs)
+    chunks = _chunks(setup, parts, chunk_size)
+    tasks = [(world, policy, chunk, campaigns) for policy in named.values() for chunk in chunks]
+    outcomes = workers.each(_play_apart, tasks, jobs)
+    played = tqdm(outcomes, total=len(tasks), delay=3, leave=False, disable=not progress or None)
+    credit, choices, posts = (
+        np.concatenate(part).reshape(len(named), setup.runs, *part[0].shape[1:])
+        for part in zip(*played, strict=True)
     )
-    if workers > 1:  # compile here once, or each worker would, into the same cache files
-        for policy in named.values():
-            _play(world, policy, setup._replace(runs=1), seed, np.arange(1), stop_after=2)
-    options: dict[str, Any] = {"campaign_done": bar.update} if workers == 1 else {}
-    parallel = joblib.Parallel(jobs, return_as="generator", batch_size=1, max_nbytes=None)
-    with bar:
-        outcomes = parallel(
-            joblib.delayed(_play)(world, p, setup._replace(runs=len(ids)), seed, ids, **options)
-            for _, p, ids in tasks
-        )
-        for outcome, (index, _, ids) in zip(outcomes, tasks, strict=True):
-            rewards[index, ids], choices[index, ids] = outcome
-            bar.update(0 if options else len(ids) * setup.campaigns)
-
-    settings = {name: getattr(setup, name) for name in ("L", "runs", "campaigns", "rounds")}
-    settings |= {"seed": seed, "world": world.describe()}
+    sizes = {"L": setup.L, "runs": setup.runs, "campaigns": campaigns, "rounds": setup.rounds}
+    settings = sizes | {"seed": setup.seed, "world": world.describe()}
     settings["policies"] = {name: label(policy) for name, policy in named.items()}
-    return Results(rewards, choices, settings)
+    return Results.of(credit, choices, posts, settings)
 
 
 def trace(
     world: World,
     policy: str | Policy,
     L: int = 1,
-    campaigns: int = 1,
-    rounds: int = 30,
+    campaigns: int | None = 1,
+    rounds: int | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
     """Follow the first run of `run`: a row for each campaign, round and influencer.
 
-    The columns are the score, whatever the policy explains of it, whether the influencer was
-    `chosen`, and if so the `spread`, the `reward` and the `users`.
+    The columns are the `context`, the `score`, whatever the policy explains of it, whether the
+    influencer was `available` and `chosen`, and if so the `spread`, the `reward` and the `users`.
+
+    Parameters
+    ----------
+    world, L, campaigns, rounds, seed
+        As for `run`.
+    policy
+        A name or a `Policy` object.
+
+    Examples
+    --------
+    >>> trace = ecimp.trace(ecimp.load_world("topical", users=500), "round-robin", rounds=20)
+    >>> set(trace.groupby("influencer")["chosen"].sum())
+    {2}
     """
-    setup = setup_for(world, 1, L, campaigns, rounds)
-    seed = checks.whole("seed", seed, 0, draws.LARGEST_SEED)
+    setup, campaigns = _setup(world, 1, L, campaigns, rounds, seed)
+    agent, K = Agent(as_policy(policy), setup), setup.influencers
     rows: list[dict[str, Any]] = []
-
-    def before(agent: Agent, view: View) -> None:
-        columns = {"plays": view.plays, "score": agent.scores(view), **agent.policy.explain(view)}
-        for k in range(setup.influencers):
-            place = {"campaign": view.campaign, "round": view.round, "influencer": k}
-            seen = {"context": view.context[0], **{c: v[0, k] for c, v in columns.items()}}
+    for t, view, feedback, _ in _steps(world, _private(world), agent, campaigns):
+        columns = agent.explain(view) | {"available": view.available[0]}
+        for k in range(K):
+            place = {"campaign": t, "round": view.round, "influencer": k}
+            seen = {"context": view.context[0], **{c: values[k] for c, values in columns.items()}}
             rows.append(place | seen | {"chosen": False})
-
-    def after(feedback: Feedback) -> None:
         for play, k in enumerate(feedback.chosen[0]):
             users, reward = feedback.users(0, play), feedback.rewards[0, play]
-            outcome = {"chosen": True, "spread": len(users), "reward": reward, "users": users}
-            rows[k - setup.influencers] |= outcome
-
-    _play(world, as_policy(policy), setup, seed, np.arange(1), before=before, after=after)
+            rows[k - K] |= {"chosen": True, "spread": len(users), "reward": reward, "users": users}
     return pd.DataFrame(rows)
 
 
-def _quiet(progress: bool) -> dict[str, bool]:
-    # Leaving `disable` out lets the TQDM_DISABLE variable decide.
-    return {} if progress else {"disable": True}
+def _steps(
+    given: World, world: World, agent: Agent, campaigns: int
+) -> Iterator[tuple[int, View, Feedback, World]]:
+    """Tell the agent the given world's history, and then play its private copy."""
+    setup, history = agent.setup, given.history()
+    seed, runs, H = setup.seed, setup.run_numbers, setup.rounds
+    for first in range(0, len(history), H):
+        told = history[first : first + H]
+        for _ in agent.play(Round.past(y, [k], [users], setup.runs) for y, k, users in told):
+            pass
+        agent.next_campaign()
 
-
-def _by_label(policies: Policies) -> dict[str, Policy]:
-    if isinstance(policies, Mapping):
-        named = {str(name): as_policy(policy) for name, policy in policies.items()}
-    else:
-        single = isinstance(policies, str) or not np.iterable(policies)
-        listed: Any = [policies] if single else policies
-        named = {}
-        for policy in map(as_policy, listed):
-            if label(policy) in named:
-                raise ValueError(
-                    f"policies has {label(policy)!r} twice; pass a dict to give each its own label"
-                )
-            named[label(policy)] = policy
-    if not named:
-        raise ValueError("policies must hold at least one name or Policy")
-    return named
-
-
-def _tasks(
-    policies: list[Policy], setup: Setup, workers: int, limit: int
-) -> list[tuple[int, Policy, Ints]]:
-    """Cut each policy's runs into chunks that fit in memory and keep every worker busy."""
-    steps = setup.campaigns * setup.rounds
-    stored = len(policies) * setup.runs * steps * (24 + 4 * setup.L)
-    checks.fits_in_memory("Keeping the results", stored, "runs, campaigns or rounds")
-    drawn = 16 * setup.rounds * (setup.context_size + 2 * setup.influencers)
-    common = Campaign.bytes_per_run(setup) + drawn + 8 * setup.L * (steps + setup.reward_scale)
-    tasks: list[tuple[int, Policy, Ints]] = []
-    for index, policy in enumerate(policies):
-        each = common + policy.bytes_per_run(setup)
-        checks.fits_in_memory(
-            f"Playing {policy.name!r}",
-            stored + each * min(workers, setup.runs),
-            "campaigns, rounds, L, jobs or the size of the world",
-        )
-        size = max(1, min(limit, CHUNK_BYTES // each))
-        # Each chunk pays Python's cost for every round, so early policies of a long list stay
-        # whole, and the last ones are divided to even out the finish.
-        parts = workers if len(policies) - index <= workers or len(policies) <= 2 * workers else 1
-        chunks = min(setup.runs, parts * math.ceil(setup.runs / size / parts))
-        tasks += [(index, policy, ids) for ids in np.array_split(np.arange(setup.runs), chunks)]
-    return tasks
-
-
-def _play(
-    world: World,
-    policy: Policy,
-    setup: Setup,
-    seed: int,
-    ids: Ints,
-    campaign_done: Callable[[int], object] = lambda runs: None,
-    before: Callable[[Agent, View], None] = lambda agent, view: None,
-    after: Callable[[Feedback], None] = lambda feedback: None,
-    stop_after: int | None = None,
-) -> tuple[Ints, Ints]:
-    """The rewards and choices of the runs numbered `ids`."""
-    agent = Agent(policy, setup)
-    generators = draws.context_generators(seed, ids)
-    shape = (setup.campaigns, setup.rounds, len(ids), setup.L)
-    credit, choices = np.zeros(shape), np.zeros(shape, np.int32)
-    for t in range(1 if stop_after else setup.campaigns):
-        today = world.at(t, setup.campaigns)
+    generators = draws.generators(seed, runs)
+    for t in range(campaigns):
+        today = world.at(t, campaigns)
         if isinstance(agent.policy, Oracle):
             agent.policy.world = today
-        contexts = np.array([today.contexts(rng, setup.rounds) for rng in generators], float)
-        if contexts.shape[1:] != (setup.rounds, setup.context_size):
-            raise ValueError(
-                f"{type(world).__name__}.contexts must give (rounds, context_size), here "
-                f"{(setup.rounds, setup.context_size)}, not {contexts.shape[1:]}"
-            )
-        keys = draws.spread_keys(seed, ids, t, setup.rounds, setup.influencers)
-        noise = draws.noise(seed, ids, t, setup.rounds, setup.influencers)
-        for h in range(setup.rounds)[:stop_after]:
-            view = agent.ledger.view(contexts[:, h], noise[h])
-            before(agent, view)
-            choices[t, h] = chosen = agent.choose(view)
-            feedback = agent.learn(view, chosen, today.spreads(view, chosen, keys[h]))
-            credit[t, h] = feedback.rewards
-            after(feedback)
+        contexts = np.array([today.contexts(rng, H) for rng in generators], float)
+        keys = draws.keys(draws.SPREADS, seed, runs, t, H, setup.influencers)
+        rounds = (
+            Round(contexts[:, h], partial(_spreads, today, keys[h]), today.available(setup.runs))
+            for h in range(H)
+        )
+        for view, feedback in agent.play(rounds):
+            yield t, view, feedback, today
         agent.next_campaign()
-        campaign_done(len(ids))
-    rewards = credit.sum(axis=-1).round().astype(np.int64)
-    return np.moveaxis(rewards, 2, 0), np.moveaxis(choices, 2, 0)
+
+
+def _spreads(world: World, keys: np.ndarray, view: View, chosen: np.ndarray) -> Any:
+    return world.spreads(view, chosen, keys)
+
+
+def _private(world: World) -> World:
+    return world if type(world).__module__.startswith("ecimp.") else Guarded(world)
+
+
+def _play_apart(given: World, policy: Policy, setup: Setup, campaigns: int) -> list[np.ndarray]:
+    """Each play's credit, influencer and post (-1 for none), as (runs, campaigns, rounds, L)."""
+    world, shape = _private(given), (setup.runs, campaigns, setup.rounds, setup.L)
+    credit, choices, posts = np.empty(shape), np.empty(shape, np.int32), np.full(shape, -1, "i4")
+    with checks.blaming(f"playing {label(policy)!r} in {type(given).__name__}"):
+        for t, view, feedback, today in _steps(given, world, Agent(policy, setup), campaigns):
+            credit[:, t, view.round], choices[:, t, view.round] = feedback.rewards, feedback.chosen
+            if (replayed := today.replayed()) is not None:
+                posts[:, t, view.round] = replayed
+    if isinstance(world, Guarded) and setup.runs > 1 and world.changed():
+        # These runs felt each other's plays, so each is played again with a world to itself.
+        singly = [_play_apart(given, policy, one, campaigns) for one in _chunks(setup, 1, 1)]
+        return list(map(np.concatenate, zip(*singly, strict=True)))
+    return [credit, choices, posts]
+
+
+def _setup(
+    world: World, runs: int, L: int, campaigns: int | None, rounds: int | None, seed: int
+) -> tuple[Setup, int]:
+    """What a policy is told, and how many campaigns are scored."""
+    if not isinstance(world, World):
+        raise TypeError(f"world must come from ecimp.load_world or be a World, not {world!r}")
+    name = type(world).__name__
+    K, users, d = (
+        checks.whole(f"{name}.{n}", getattr(world, n, None), 1, 2**31 - 1) for n in SIZES
+    )
+    L = checks.whole("L", L, 1, K)
+    campaigns, rounds = world.sizes(
+        L,
+        None if campaigns is None else checks.whole("campaigns", campaigns),
+        None if rounds is None else checks.whole("rounds", rounds),
+    )
+    scale = users if world.reward_scale is None else world.reward_scale
+    return Setup(
+        runs=checks.whole("runs", runs),
+        influencers=K,
+        users=users,
+        context_size=d,
+        L=L,
+        campaigns=campaigns + math.ceil(len(world.history()) / rounds),
+        rounds=rounds,
+        reward_scale=checks.number(f"{name}.reward_scale", scale, strict=True),
+        context_scale=checks.number(f"{name}.context_scale", world.context_scale, strict=True),
+        seed=checks.whole("seed", seed, 0, draws.LARGEST_SEED),
+    ), campaigns
+
+
+def _chunks(setup: Setup, parts: int, size: int | None) -> list[Setup]:
+    """The runs in a multiple of `parts` batches, sized for the policies that keep the most."""
+    runs, K, users, d, L, T, H, *_ = setup
+    bytes_per_run = 8 * users + 8 * (d + K) * (T * H * (2 * L + 2) + K * (d + H))
+    usual = min(CHUNK_RUNS, max(CHUNK_BYTES // bytes_per_run, 1))
+    size = usual if size is None else checks.whole("chunk_size", size)
+    batches = np.array_split(setup.run_numbers, min(runs, parts * math.ceil(runs / size / parts)))
+    return [setup._replace(runs=len(batch), first_run=int(batch[0])) for batch in batches]

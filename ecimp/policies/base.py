@@ -14,27 +14,32 @@ class Policy:
 
     A policy plays many independent runs at once, along the first axis of every array. Each batch
     of runs gets its own copy of the object that you pass in.
+
+    Examples
+    --------
+    >>> class LeastPlayed(ecimp.Policy):
+    ...     def scores(self, view):
+    ...         return -view.total_plays
+    >>> ecimp.run(ecimp.load_world("example"), LeastPlayed(), runs=2).policies
+    ['LeastPlayed']
     """
 
+    name = "Policy"
+    """The policy's name in tables and figures. A subclass goes by its own, unless it sets this."""
     joint: ClassVar[bool] = False
     """If true, `scores` is asked again after each pick of a round, with `view.picked` filled."""
     setup: Setup
     """The sizes of the experiment, set before `start`."""
 
-    @property
-    def name(self) -> str:
-        """The policy's name in tables and figures."""
-        return self.__dict__.get("name", type(self).__name__)
-
-    @name.setter
-    def name(self, name: str) -> None:
-        self.__dict__["name"] = name
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = cls.__name__
 
     def scores(self, view: View) -> Floats:
         """A (runs, influencers) array; the highest are played, with ties broken at random.
 
-        This may be called more than once in a round, so learn in `observe`, not here. The last
-        call before `observe` is always for the context that was played.
+        This may be called more than once in a round, so learn in `observe`, and change nothing
+        here. The last call before `observe` is always for the context that was played.
         """
         raise NotImplementedError(f"{self.name} must define scores(self, view)")
 
@@ -51,10 +56,6 @@ class Policy:
         """Named (runs, influencers) arrays that show where the scores come from."""
         return {}
 
-    def bytes_per_run(self, setup: Setup) -> float:
-        """Roughly the memory that one run takes, from which batches are sized."""
-        return 0
-
     def settings(self) -> dict[str, Any]:
         """The fields of a policy that is a dataclass, where they differ from their defaults."""
         if not dataclasses.is_dataclass(self):
@@ -67,3 +68,8 @@ def label(policy: Policy) -> str:
     """The policy's name, followed by any settings that are not the defaults."""
     changed = [f"{key}={getattr(v, '__name__', v)}" for key, v in policy.settings().items()]
     return f"{policy.name} ({', '.join(changed)})" if changed else policy.name
+
+
+def untried_first(scores: Floats, view: View, play_all: bool = False) -> Floats:
+    """Score ∞ for whoever was never played or, with `play_all`, not yet in this campaign."""
+    return np.where(view.plays if play_all else view.total_plays, scores, np.inf)

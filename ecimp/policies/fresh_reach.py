@@ -7,8 +7,8 @@ import numpy as np
 from .. import checks
 from ..arrays import Floats, Ints
 from ..campaign import Feedback, Setup, View
-from ..memory import Memory
 from .base import Policy
+from .memory import Memory
 
 # Of five estimates: from all plays, recent ones, similar contexts, the same context, and hapaxes.
 FIRST_WEIGHTS = np.array([0, 0, 0.9, 0.1, 0])
@@ -62,6 +62,7 @@ class FreshReach(Policy):
         return np.where(view.total_plays > 0, fatigue * (unique + bonus), np.inf)
 
     def observe(self, view: View, feedback: Feedback) -> None:
+        self._parts(view)
         if self.use_audiences:
             self._memory.audiences.spend(feedback)
         self._memory.add(view, feedback)
@@ -82,9 +83,6 @@ class FreshReach(Policy):
         expected = np.maximum(self._record.blend(self._means), 0)
         parts = {"expected_new": expected, "reached_anyway": expected - unique, "bonus": bonus}
         return {k: np.where(view.total_plays > 0, fatigue * v, np.nan) for k, v in parts.items()}
-
-    def bytes_per_run(self, setup: Setup) -> float:
-        return Memory.bytes_per_run(setup)
 
 
 class Record:

@@ -5,46 +5,74 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import estimators
+from .. import checks, estimators
 from ..arrays import Floats
-from ..campaign import Feedback, Setup, View
+from ..campaign import Campaign, Feedback, Setup, Spreads, View
 from ..estimators import Fatigue
-from .base import Policy
+from .base import Policy, untried_first
 
 
 @dataclass
 class FatGTUCB(Policy):
     """Fat-GT-UCB: R̂ + β (Eq. 8 and 9), from this campaign alone.
 
-    `gamma` is the fatigue that the learner assumes: "1/n", "1/sqrt(n)", "1" or a function.
+    Parameters
+    ----------
+    gamma
+        The fatigue that the learner assumes: "1/n", "1/sqrt(n)", "1" or a function of n.
+    whole_spreads
+        Build λ̂ from whole spreads, where Eq. 9 builds it from rewards.
+    own_hapaxes
+        Count a user as a hapax if this influencer activated them once, whatever the others did.
+    delta
+        If given, β has Theorem 4.1's log(4/δ) in place of Eq. 9's log 4h.
     """
 
     name = "fat-gt-ucb"
     gamma: Fatigue = "1/n"
+    whole_spreads: bool = False
+    own_hapaxes: bool = False
+    delta: float | None = None
 
     def __post_init__(self) -> None:
         estimators.fatigue_curve(self.gamma, 1)
+        checks.switches(self, "whole_spreads", "own_hapaxes")
+        if self.delta is not None:
+            self.delta = checks.number("delta", self.delta, 0, 1, strict=True)
 
     def start(self, setup: Setup) -> None:
         self._curve = estimators.fatigue_curve(self.gamma, setup.rounds)
+        self._unplayed = np.full((setup.runs, setup.influencers), np.inf)
+        if self.own_hapaxes:  # a second ledger, in which each influencer has a copy of each user
+            self._apart = Campaign(setup._replace(users=setup.influencers * setup.users))
 
-    def _estimates(self, view: View, unplayed: Floats | float) -> tuple[Floats, Floats, Floats]:
-        """R̂, λ̂ and β. Before an influencer's first play, `unplayed` stands in for R̂ and λ̂."""
-        plays, longest = view.plays, view.plays.max()
-        guess = np.where(plays == 0, unplayed, 0)
-        hapaxes, spreads = view.hapaxes[..., :longest], view.spreads[..., :longest]
-        potential = guess + estimators.remaining_potential(hapaxes, plays, self._curve)
-        spread = guess + estimators.expected_spread(spreads, plays, self._curve)
-        x = math.log(4 * (view.round + 1))
-        return potential, spread, estimators.good_turing_bonus(spread, np.maximum(plays, 1), x)
+    def estimates(self, view: View) -> tuple[Floats, Floats, Floats]:
+        """R̂, λ̂ and β. Before an influencer's first play, a stand-in is both R̂ and λ̂."""
+        hapaxes = (self._apart.view(view.context, view.noise) if self.own_hapaxes else view).hapaxes
+        counts = view.spreads if self.whole_spreads else view.rewards
+        stand_in = np.where(view.plays, 0, self._unplayed)
+        potential = stand_in + estimators.remaining_potential(hapaxes, view.plays, self._curve)
+        spread = stand_in + estimators.expected_spread(counts, view.plays, self._curve)
+        x = math.log(4 / self.delta if self.delta else 4 * (view.round + 1))
+        return potential, spread, estimators.good_turing_bonus(spread, np.maximum(view.plays, 1), x)
 
     def scores(self, view: View) -> Floats:
-        potential, _, bonus = self._estimates(view, np.inf)
+        potential, _, bonus = self.estimates(view)
         return potential + bonus
 
+    def observe(self, view: View, feedback: Feedback) -> None:
+        if self.own_hapaxes:
+            users, offsets = feedback.spreads
+            copies = users + self.setup.users * feedback.chosen.repeat(feedback.sizes.ravel())
+            self._apart.record(feedback.chosen, Spreads(copies, offsets))
+
+    def end_campaign(self, view: View) -> None:
+        if self.own_hapaxes:
+            self._apart.restart()
+
     def explain(self, view: View) -> dict[str, np.ndarray]:
-        potential, _, bonus = self._estimates(view, np.inf)
-        return {"expected_new": np.where(view.plays > 0, potential, np.nan), "bonus": bonus}
+        named = zip(("expected_new", "lambda", "bonus"), self.estimates(view), strict=True)
+        return {name: np.where(np.isfinite(part), part, np.nan) for name, part in named}
 
 
 @dataclass
@@ -52,36 +80,47 @@ class RLFatGTUCB(FatGTUCB):
     """RL-Fat-GT-UCB: R̂ + β, averaged over this round of every campaign so far (Eq. 10).
 
     Until an influencer is played in a campaign, their mean first spread in earlier campaigns
-    stands in. Rounds before their very first play are left out of the average.
+    stands in. Rounds before their very first play are left out of the average. It takes the
+    settings of `FatGTUCB`, and `play_all`, which plays everyone once in each campaign.
     """
 
     name = "rl-fat-gt-ucb"
+    play_all: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.switches(self, "play_all")
 
     def start(self, setup: Setup) -> None:
         super().start(setup)
         shape = (setup.runs, setup.influencers)
-        self._sums, self._terms = np.zeros((2, setup.rounds, *shape))
+        self._potentials, self._bonuses, self._campaigns = np.zeros((3, setup.rounds, *shape))
         self._first_spreads, self._first_plays = np.zeros((2, *shape))
-        self._usual_first = np.full(shape, np.inf)
+
+    def averages(self, view: View) -> tuple[Floats, Floats, Floats]:
+        """Q̂ of Eq. 10, today's λ̂, and the average β. All are infinite for the never played."""
+        potential, spread, bonus = self.estimates(view)
+        h, t = view.round, self._campaigns[view.round] + 1
+        return (self._potentials[h] + potential) / t, spread, (self._bonuses[h] + bonus) / t
 
     def scores(self, view: View) -> Floats:
-        potential, self.spread, bonus = self._estimates(view, self._usual_first)
-        known = view.total_plays > 0
-        self._sum = self._sums[view.round] + np.where(known, potential + bonus, 0)
-        self._count = self._terms[view.round] + known
-        return estimators.campaign_mean(self._sum, self._count)
+        q, _, bonus = self.averages(view)
+        return untried_first(q + bonus, view, self.play_all)
 
     def observe(self, view: View, feedback: Feedback) -> None:
-        self._sums[view.round], self._terms[view.round] = self._sum, self._count
+        potential, _, bonus = self.estimates(view)
+        known = view.total_plays > 0
+        self._potentials[view.round] += np.where(known, potential, 0)
+        self._bonuses[view.round] += np.where(known, bonus, 0)
+        self._campaigns[view.round] += known
+        super().observe(view, feedback)
 
     def end_campaign(self, view: View) -> None:
         self._first_spreads += view.spreads[..., 0]
         self._first_plays += view.plays > 0
-        self._usual_first = estimators.campaign_mean(self._first_spreads, self._first_plays)
+        self._unplayed = estimators.campaign_mean(self._first_spreads, self._first_plays)
+        super().end_campaign(view)
 
     def explain(self, view: View) -> dict[str, np.ndarray]:
-        potential, _, _ = self._estimates(view, self._usual_first)
-        return {"expected_new": np.where(view.total_plays > 0, potential, np.nan)}
-
-    def bytes_per_run(self, setup: Setup) -> float:
-        return 16 * setup.rounds * setup.influencers
+        q, _, bonus = np.where(view.total_plays, self.averages(view), np.nan)
+        return super().explain(view) | {"q_gt": q, "mean_bonus": bonus}

@@ -1,5 +1,6 @@
 """The paper's two LSVI baselines."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,9 +8,9 @@ import numpy as np
 
 from .. import checks, estimators
 from ..arrays import Floats, Ints
-from ..campaign import Feedback, Setup, View
+from ..campaign import Campaign, Feedback, Setup, View
 from ..ridge import Ridges, Rows
-from .base import Policy
+from .base import Policy, untried_first
 
 FeatureMap = Callable[[View, Setup], Floats]
 
@@ -32,24 +33,24 @@ def one_hot_features(view: View, setup: Setup) -> Floats:
     return features
 
 
-class Stage:
-    """What past campaigns showed about one round."""
-
-    def __init__(self, setup: Setup, groups: int, d: int, eta: float) -> None:
-        capacity = setup.campaigns * setup.L
-        self.ridges = Ridges(setup.runs, groups, d, eta, capacity)
-        self.rewards = Rows(capacity)
-        self.arrivals = Rows(setup.campaigns * min(setup.L, groups))  # where earlier plays led
-        self.leads_to: list[int] = []  # each play's row in the next stage's arrivals, or -1
-        self.refreshed = 0
-
-
 @dataclass
 class SeparateLSVIUCB(Policy):
     """LSVI-UCB with separate thetas: a regression for each influencer and round (Eq. 6 and 7).
 
-    `c` and `delta` set the bonus, `eta` is the ridge penalty, and `features(view, setup)` gives
-    a (runs, influencers, d) array. Scores are in users.
+    It works in units of the reward scale, and gives its scores in users.
+
+    Parameters
+    ----------
+    c, delta
+        The constant and the chance of failure in ζ, the factor of the bonus.
+    eta
+        The ridge penalty.
+    features
+        φ: a function of (view, setup) that gives a (runs, influencers, d) array.
+    cap
+        Keep Q̂ at or below the number of rounds left, which is the most that they can earn.
+    play_all
+        Play everyone once in each campaign, and not only in the first.
     """
 
     name = "lsvi-ucb-separate"
@@ -57,97 +58,101 @@ class SeparateLSVIUCB(Policy):
     eta: float = 1.0
     delta: float = 0.01
     features: FeatureMap = state_features
+    cap: bool = True
+    play_all: bool = False
 
     def __post_init__(self) -> None:
         self.c = checks.number("c", self.c)
         self.eta = checks.number("eta", self.eta, strict=True)
         self.delta = checks.number("delta", self.delta, 0, 1, strict=True)
+        checks.switches(self, "cap", "play_all")
         if not callable(self.features):
             raise TypeError(f"features must be a function of (view, setup), not {self.features!r}")
 
-    def _regressions(self, setup: Setup) -> int:
-        """How many regressions a round has."""
-        return setup.influencers
-
     def start(self, setup: Setup) -> None:
-        self.stages: list[Stage] = []
-        self._groups = self._regressions(setup)
-        self._rows = np.arange(setup.runs)[:, None]
-
-    def _states(self, view: View) -> Floats:
-        """The features, as (runs, regressions, influencers in each, d)."""
-        setup = self.setup
-        x = np.ascontiguousarray(self.features(view, setup), dtype=float)
-        d = self.stages[0].ridges.theta.shape[-1] if self.stages else x.shape[-1]
-        if x.shape != (*view.plays.shape, d) or not d:
-            raise ValueError(f"features must give (runs, influencers, d), not {x.shape}")
-        if not self.stages:
-            self.stages = [Stage(setup, self._groups, d, self.eta) for _ in range(setup.rounds)]
-            self.zeta = estimators.exploration_factor(
-                self.c, d, setup.campaigns, setup.rounds, self.delta
-            )
-        return x.reshape(setup.runs, self._groups, -1, d)
+        runs, K, H, T = setup.runs, setup.influencers, setup.rounds, setup.campaigns
+        opening = Campaign(setup).view(np.ones((runs, setup.context_size)), np.zeros((runs, K)))
+        d = np.shape(self.features(opening, setup))[-1]
+        self.zeta = estimators.exploration_factor(self.c, d, T, H, self.delta)
+        self._shape, self._runs = (runs, K, d), np.arange(runs)[:, None]
+        self._groups = self._regression(np.arange(K)).max() + 1
+        # Round H + 1 never gets a sample, so its θ is 0, as in Algorithm 1.
+        self._ridges = [Ridges(runs, self._groups, d, self.eta, T * setup.L) for _ in range(H + 1)]
+        self._rewards = [Rows(T * setup.L) for _ in range(H)]
+        self._plays_per_state: list[list[int]] = [[] for _ in range(H)]
 
     def scores(self, view: View) -> Floats:
-        self._x = self._states(view)
-        mean, self._variance = self.stages[view.round].ridges.query(self._x)
-        q = estimators.optimistic_q(mean, self._variance, self.zeta, self.setup.rounds - view.round)
-        users = q.reshape(view.plays.shape) * self.setup.reward_scale
-        return np.where(view.total_plays > 0, users, np.inf)
+        q = self._q(view.round, *self._predict(view)) * self.setup.reward_scale
+        return untried_first(q.reshape(view.plays.shape), view, self.play_all)
 
     def observe(self, view: View, feedback: Feedback) -> None:
-        stage, chosen = self.stages[view.round], feedback.chosen
-        if view.round and self._previous.size:
-            self._link(self.stages[view.round - 1], stage)
-        self._previous: Ints = chosen % self._groups
-        x = self._x.reshape(*view.plays.shape, -1)
-        stage.ridges.add(self._previous, x[self._rows, chosen])
-        stage.rewards.append(feedback.rewards / self.setup.reward_scale)
-        stage.leads_to += [-1] * chosen.shape[1]
-
-    def _link(self, before: Stage, now: Stage) -> None:
-        """Keep the states that the last round's plays led to: one for each regression played."""
-        groups, plays = self._previous[:, : self._groups], self._previous.shape[1]
-        before.leads_to[-plays:] = [now.arrivals.count + i % self._groups for i in range(plays)]
-        where = self._rows, groups
-        now.arrivals.append(self._x[where], groups, self._variance[where])
+        h, phi, chosen = view.round, self._phi(view), feedback.chosen
+        if h:
+            self._keep_next_states(h - 1, phi)
+        self._ridges[h].add(self._regression(chosen), phi[self._runs, chosen])
+        self._rewards[h].append(feedback.rewards / self.setup.reward_scale)
+        self._latest = chosen
 
     def end_campaign(self, view: View) -> None:
-        """The backward pass: each round is fitted to its rewards plus the next round's values."""
-        next_q = np.zeros((self.setup.runs, 1))
-        for rounds_left, stage in enumerate(reversed(self.stages), start=1):
-            if stage.leads_to:
-                rewards = stage.rewards.arrays[0][:, : stage.rewards.count]
-                stage.ridges.fit(estimators.regression_target(rewards, next_q[:, stage.leads_to]))
-            next_q = np.zeros((self.setup.runs, stage.arrivals.count + 1))  # the last is for -1
-            if stage.arrivals.count:
-                mean, variance = stage.ridges.refresh(stage.arrivals, stage.refreshed)
-                q = estimators.optimistic_q(mean, variance, self.zeta, rounds_left)
-                next_q[:, :-1] = q.max(axis=-1)
-            stage.refreshed = len(stage.ridges)
+        """The backward pass. For h = H, ..., 1, over the plays made in round h of any campaign:
+
+            y = r + V̂(s'),  with V̂(s') = max over a of Q̂(s', a) in round h + 1    (Eq. 6)
+            θ = Σ⁻¹ Σ φy,   Q̂ = φ·θ + ζ·√(φ'Σ⁻¹φ)                                 (Eq. 7)
+
+        Here r is a play's reward, and s' the state to which it led.
+        """
+        if view.round:  # nothing follows the last round, and features of 0 are worth 0
+            self._keep_next_states(view.round - 1, np.zeros(self._shape))
+        for h in reversed(range(self.setup.rounds)):
+            if self._rewards[h].count:
+                next_q = self._q(h + 1, *self._ridges[h + 1].watched()).max(axis=-1)
+                next_q = next_q.repeat(self._plays_per_state[h], axis=1)
+                y = estimators.regression_target(self._rewards[h].filled(), next_q)
+                self._ridges[h].fit(y)
 
     def explain(self, view: View) -> dict[str, np.ndarray]:
-        mean, _ = self.stages[view.round].ridges.query(self._states(view))
+        mean, _ = self._predict(view)
         return {"value": mean.reshape(view.plays.shape) * self.setup.reward_scale}
 
-    def bytes_per_run(self, setup: Setup) -> float:
-        d, K = setup.context_size + 3, setup.influencers
-        return 8 * d * setup.rounds * (4 * setup.campaigns * setup.L + K)
+    def _phi(self, view: View) -> Floats:
+        phi = np.ascontiguousarray(self.features(view, self.setup), dtype=float)
+        if phi.shape != self._shape:
+            raise ValueError(f"features must always give {self._shape}, not {phi.shape}")
+        return phi
+
+    def _predict(self, view: View) -> tuple[Floats, Floats]:
+        """φ·θ and φ'Σ⁻¹φ for every influencer."""
+        runs, _, d = self._shape
+        return self._ridges[view.round].query(self._phi(view).reshape(runs, self._groups, -1, d))
+
+    def _q(self, h: int, mean: Floats, variance: Floats) -> Floats:
+        cap = self.setup.rounds - h if self.cap else math.inf
+        return estimators.optimistic_q(mean, variance, self.zeta, cap)
+
+    def _regression(self, influencers: Ints) -> Ints:
+        """Which of a round's regressions learns about each influencer."""
+        return influencers
+
+    def _keep_next_states(self, h: int, phi: Floats) -> None:
+        """Each play of round h led to that influencer's own next state."""
+        self._ridges[h + 1].watch(self._latest, phi[self._runs, self._latest, None])
+        self._plays_per_state[h] += [1] * self._latest.shape[1]
 
 
 @dataclass
 class LSVIUCB(SeparateLSVIUCB):
     """LSVI-UCB: one regression for each round, shared by all influencers.
 
-    It takes the settings of `SeparateLSVIUCB`. A state is worth its best influencer's Q̂.
+    It takes the settings of `SeparateLSVIUCB`.
     """
 
     name = "lsvi-ucb"
     features: FeatureMap = one_hot_features
 
-    def _regressions(self, setup: Setup) -> int:
-        return 1
+    def _regression(self, influencers: Ints) -> Ints:
+        return np.zeros_like(influencers)
 
-    def bytes_per_run(self, setup: Setup) -> float:
-        d = setup.context_size + setup.influencers
-        return 8 * d * setup.rounds * setup.campaigns * (3 * setup.L + setup.influencers)
+    def _keep_next_states(self, h: int, phi: Floats) -> None:
+        """All the plays of round h led to one state, in which any influencer can be played."""
+        self._ridges[h + 1].watch(np.zeros((len(phi), 1), np.int64), phi[:, None])
+        self._plays_per_state[h].append(self._latest.shape[1])

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import checks
-from ..arrays import Floats, Ints
-from ..campaign import Setup, Spreads, View
+from ..arrays import Bools, Floats, Ints
+from ..campaign import Spreads, View
 
 ORACLE_SAMPLES = 16
+CAMPAIGNS, ROUNDS = 50, 30  # the paper's T and H
 
 
 class Prospects(NamedTuple):
@@ -32,6 +32,7 @@ class World:
 
     A subclass sets `influencers`, `users` and `context_size`, and defines `contexts` and `spread`.
     The built-in worlds override `spreads` and `prospects` instead, to draw many runs at once.
+    Every run starts from a copy of the world as you gave it.
     """
 
     influencers: int
@@ -67,15 +68,7 @@ class World:
         for (run, _), k in np.ndenumerate(chosen):
             rng = np.random.default_rng(keys[run, k])
             drawn = self.spread(rng, int(k), view.context[run], int(view.plays[run, k]))
-            users = drawn if isinstance(drawn, np.ndarray) else np.array(list(drawn))
-            if users.size and not (
-                users.dtype.kind in "iu" and users.min() >= 0 and users.max() < self.users
-            ):
-                raise ValueError(
-                    f"{type(self).__name__}.spread must give user numbers from 0 to "
-                    f"{self.users - 1}, not {users!r}"
-                )
-            plays.append(users)
+            plays.append(drawn if isinstance(drawn, np.ndarray) else list(drawn))
         return Spreads.of(plays)
 
     def prospects(self, view: View) -> Prospects:
@@ -92,27 +85,35 @@ class World:
         """The name, settings and fingerprint that results keep of this world."""
         return {"name": type(self).__name__}
 
+    # The rest is for a log whose posts are played at most once.
 
-def setup_for(world: World, runs: int, L: int, campaigns: int, rounds: int) -> Setup:
-    """Check an experiment's sizes against a world."""
-    if not isinstance(world, World):
-        raise TypeError(f"world must come from ecimp.load_world or be a World, not {world!r}")
-    K, users, d = (
-        checks.whole(f"world.{name}", getattr(world, name, None), high=2**31 - 1)
-        for name in ("influencers", "users", "context_size")
-    )
-    scale = users if world.reward_scale is None else world.reward_scale
-    return Setup(
-        runs=checks.whole("runs", runs),
-        influencers=K,
-        users=users,
-        context_size=d,
-        L=checks.whole("L", L, 1, K),
-        campaigns=checks.whole("campaigns", campaigns),
-        rounds=checks.whole("rounds", rounds),
-        reward_scale=checks.number("world.reward_scale", scale, strict=True),
-        context_scale=checks.number("world.context_scale", world.context_scale, strict=True),
-    )
+    def sizes(self, L: int, campaigns: int | None, rounds: int | None) -> tuple[int, int]:
+        """The campaigns and rounds to play, given those that were asked for.
+
+        :meta private:
+        """
+        return campaigns or CAMPAIGNS, rounds or ROUNDS
+
+    def history(self) -> list[tuple[Floats, int, Ints]]:
+        """The context, influencer and users of each play that a policy is told of beforehand.
+
+        :meta private:
+        """
+        return []
+
+    def available(self, runs: int) -> Bools | None:
+        """Who can be played in the coming round, as (runs, influencers), if not everyone.
+
+        :meta private:
+        """
+        return None
+
+    def replayed(self) -> Ints | None:
+        """Which of this campaign's posts each play of the latest round was, as (runs, plays).
+
+        :meta private:
+        """
+        return None
 
 
 def fingerprint(*arrays: np.ndarray) -> str:

@@ -1,0 +1,34 @@
+"""95% intervals: over independent runs, or over the posts of a log."""
+
+import numpy as np
+
+from .arrays import Floats
+
+
+def _student(samples: int) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(samples - 1, 0.975)) if samples > 1 else np.nan
+
+
+def mean_and_margin(samples: np.ndarray, axis: int = 0) -> tuple[Floats, Floats]:
+    """The mean and the half-width of its 95% Student interval, which is NaN for one sample."""
+    n = samples.shape[axis]
+    return samples.mean(axis=axis), _student(n) * samples.std(axis=axis) / np.sqrt(max(n - 1, 1))
+
+
+def margin_over_posts(plays: Floats, earned: Floats) -> float:
+    """The half-width for a difference in reward, had the log's posts drawn other audiences.
+
+    Both arrays are (2, posts): how often two policies played each post in a run, on average, and
+    what they earned from it. The difference is a sum over posts, so its variance is estimated
+    from the posts' own terms. That is too small when a policy's few posts happen to include no
+    hit, so we also work it out from the spread of all the posts, and take the larger.
+    """
+    played = plays.sum(axis=0) > 0
+    plays, earned = plays[:, played], earned[:, played]
+    per_play = earned.sum(axis=0) / plays.sum(axis=0)
+    usual, extra_plays = earned.sum() / plays.sum(), plays[0] - plays[1]
+    own = np.sum((earned[0] - earned[1] - usual * extra_plays) ** 2)
+    pooled = np.mean((per_play - usual) ** 2) * np.sum(extra_plays**2)
+    return _student(len(per_play)) * float(np.sqrt(max(own, pooled)))

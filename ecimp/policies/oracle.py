@@ -1,0 +1,77 @@
+"""The one policy that sees the world."""
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints, compiled
+from ..campaign import View
+from ..worlds.base import Prospects, World
+from .base import Policy
+
+U32 = np.uint32  # an index that cannot be negative is quicker
+
+
+class Oracle(Policy):
+    """Knows each influencer's expected number of new users, and picks by marginal gain.
+
+    It does not plan ahead, so it is a yardstick and not an upper bound. In a simulated world it
+    does not know the coming draw. On a log it knows the audiences of the posts that may be
+    replayed, so it wins even where nothing can be learned.
+    """
+
+    name = "oracle"
+    world: World
+
+    def scores(self, view: View) -> Floats:
+        prospects = Prospects(*self.world.prospects(view))
+        active = view.activity.marks, view.activity.plays
+        return _greedy_gains(*prospects, *active, view.available, view.noise, self.setup.L)
+
+
+@compiled
+def _greedy_gains(
+    members: Ints,
+    starts: Ints,
+    outcomes: Ints,
+    among: Ints,
+    chance: Floats | None,
+    marks: Ints,
+    plays: int,
+    available: Bools,
+    noise: Floats,
+    L: int,
+) -> Floats:
+    """What each of L greedy picks adds to those before it; for the others, no more than that.
+
+    A gain can only fall as picks are made, so only the best is worked out afresh.
+    """
+    runs, K = available.shape
+    gains = np.where(available, np.inf, 0.0)
+    missed, hit = np.ones(marks.shape[1], np.float32), np.zeros(marks.shape[1], np.float32)
+    for r in range(runs):
+        mark, free, picks, as_of = marks[r], available[r].copy(), 0, np.full(K, -1)
+        while picks < L and free.any():
+            k = np.argmax(free)
+            for other in range(K):
+                if free[other] and (gains[r, other], noise[r, other]) > (gains[r, k], noise[r, k]):
+                    k = other
+            own = outcomes[among[r * K + k] : among[r * K + k + 1]]
+            if as_of[k] < picks:
+                total, as_of[k] = 0.0, picks
+                for o in own:
+                    for j in range(U32(starts[o]), U32(starts[o + 1])):
+                        first = abs(mark[U32(members[j])])
+                        left = missed[U32(members[j])] * np.float32((first == 0) | (first > plays))
+                        total += left if chance is None else left * chance[r, j]
+                gains[r, k] = total / max(len(own), 1)
+                continue
+            free[k], picks = False, picks + 1
+            for o in own[: len(own) * (picks < L)]:
+                for j in range(U32(starts[o]), U32(starts[o + 1])):
+                    hit[U32(members[j])] += (1 if chance is None else chance[r, j]) / len(own)
+            for o in own[: len(own) * (picks < L)]:
+                for user in members[starts[o] : starts[o + 1]]:
+                    missed[U32(user)] *= 1 - hit[U32(user)]
+                    hit[U32(user)] = 0
+        if L > 1:
+            missed.fill(1)
+    return gains

@@ -1,0 +1,103 @@
+"""Stands between the runner and a world that a reader wrote, and names it if it goes wrong."""
+
+import copy
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from .. import checks
+from ..arrays import Bools, Floats, Ints, offsets_of
+from ..campaign import Spreads, View
+from .base import Prospects, World
+
+SIZES = ("influencers", "users", "context_size")
+
+
+class Guarded(World):
+    """A private copy of a world, all of whose answers are checked."""
+
+    def __init__(self, world: World) -> None:
+        self.name = type(world).__name__
+        self.influencers, self.users, self.context_size = (getattr(world, size) for size in SIZES)
+        # A list or array in the class body is state too, which a plain copy would share.
+        in_class = {k: v for kind in type(world).__mro__[::-1] for k, v in vars(kind).items()}
+        state = {k: v for k, v in in_class.items() if isinstance(v, list | dict | set | np.ndarray)}
+        with checks.blaming(f"copying the world {self.name}, which each run needs afresh"):
+            own = copy.copy(world)
+            vars(own).update({k: v for k, v in state.items() if k[:2] != "__"} | vars(world))
+            self._world = self._today = copy.deepcopy(own)
+            self._states = [(self._world, _state(self._world))]
+
+    def changed(self) -> bool:
+        """Whether being played has left a trace, which runs that share the world would feel."""
+        return any(_state(world) != before for world, before in self._states)
+
+    def _ask(self, method: str, *arguments: Any) -> Any:
+        with checks.blaming(f"the world {self.name}"):
+            return getattr(self._today, method)(*arguments)
+
+    def at(self, campaign: int, campaigns: int) -> World:
+        self._today = self._world
+        self._today = today = self._ask("at", campaign, campaigns)
+        if not isinstance(today, World) or any(
+            getattr(today, size, None) != getattr(self, size) for size in SIZES
+        ):
+            raise ValueError(f"{self.name}.at must give a world with the same {', '.join(SIZES)}")
+        if today is not self._world and campaign in (0, campaigns - 1):
+            self._states.append((today, _state(today)))
+        return self
+
+    def contexts(self, rng: np.random.Generator, rounds: int) -> Floats:
+        found, shape = np.asarray(self._ask("contexts", rng, rounds)), (rounds, self.context_size)
+        if found.shape != shape:
+            raise ValueError(
+                f"{self.name}.contexts must give (rounds, context_size), here {shape}, "
+                f"not {found.shape}"
+            )
+        if found.dtype.kind not in "fiub" or not (abs(found + 0.0) <= checks.LARGEST_ENTRY).all():
+            raise ValueError(f"{self.name}.contexts must give numbers: no NaN, none beyond ±1e15")
+        return found.astype(float)
+
+    def spreads(self, view: View, chosen: Ints, keys: Ints) -> Spreads:
+        users, offsets = self._lists("spread", *self._ask("spreads", view, chosen, keys))
+        if len(offsets) != chosen.size + 1:
+            raise ValueError(f"{self.name}.spreads must give one list of users for each play")
+        plays = np.arange(chosen.size).repeat(np.diff(offsets))
+        pairs = plays * self.users + users
+        if (np.diff(pairs) <= 0).any():  # a user who is listed twice counts once
+            plays, users = np.divmod(np.unique(pairs), self.users)
+        return Spreads(users, offsets_of(np.bincount(plays, minlength=chosen.size)))
+
+    def prospects(self, view: View) -> Prospects:
+        # The first round may fill a cache, which does no harm.
+        before = _state(self._today) if view.round == 1 and view.total_plays.max() <= 1 else None
+        members, starts, *rest = self._ask("prospects", view)
+        if before and before != _state(self._today):
+            raise ValueError(
+                f"the oracle tries plays out, but a play changes {self.name}; use the `plays` "
+                "argument of `spread`, or `at`, in place of a count of your own"
+            )
+        return Prospects(*self._lists("spread", members, starts), *rest)
+
+    def _lists(self, method: str, users: Any, offsets: Any) -> tuple[Ints, Ints]:
+        users, offsets = np.asarray(users), np.asarray(offsets, np.int64)
+        whole = users.ndim == 1 and (users.dtype.kind in "iu" or not users.size)
+        if not whole or users.min(initial=0) < 0 or users.max(initial=0) >= self.users:
+            raise ValueError(
+                f"{self.name}.{method} must give user numbers from 0 to {self.users - 1}, "
+                f"not {np.array2string(users, threshold=10)}"
+            )
+        if offsets[0] != 0 or offsets[-1] != len(users) or (np.diff(offsets) < 0).any():
+            raise ValueError(f"{self.name}.spreads gave offsets that do not divide up its users")
+        return users.astype(np.int32), offsets
+
+    def available(self, runs: int) -> Bools | None:
+        return self._ask("available", runs)
+
+    def replayed(self) -> Ints | None:
+        return self._ask("replayed")
+
+
+def _state(world: World) -> bytes:
+    return cloudpickle.dumps(vars(world))
