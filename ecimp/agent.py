@@ -1,10 +1,11 @@
 """The one loop that `run`, `trace` and the planner share: see, choose, enter the outcome, learn."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from . import draws
 from .arrays import TIE, Bools, Floats, Ints, compiled, frozen
@@ -22,7 +23,7 @@ class Round(NamedTuple):
 
     @classmethod
     def past(
-        cls, context: Floats, chosen: Iterable[int], audiences: list[Ints], runs: int = 1
+        cls, context: Floats, chosen: Iterable[int], audiences: Sequence[ArrayLike], runs: int = 1
     ) -> "Round":
         """A round that has happened already, and is the same in every run."""
         users, offsets = Spreads.of(audiences)
@@ -111,7 +112,7 @@ def _take_best(scores: Floats, noise: Floats, free: Bools, count: int) -> Ints:
     """Each run's `count` best free influencers, who stop being free. Noise breaks ties."""
     runs, K = scores.shape
     for r in range(runs):
-        count = min(count, np.count_nonzero(free[r]))
+        count = min(count, int(free[r].sum()))
     chosen = np.empty((runs, count), np.int64)
     for r in range(runs):
         for slot in range(count):

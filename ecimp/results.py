@@ -59,8 +59,8 @@ class Results:
     """What `run` returns.
 
     Every interval is a 95% one, and comparisons pair what shared a draw. In a simulated world, or
-    with `reuse=True`, they are over runs. On a log whose posts are all new they are over posts: they
-    ask whether a gain would hold on other posts, which more runs cannot make sure of.
+    with `reuse=True`, they are over runs. On a log whose posts are all new they are over posts:
+    they ask whether a gain would hold on other posts, which more runs cannot make sure of.
 
     Examples
     --------
@@ -97,7 +97,7 @@ class Results:
         by_post = None
         if posts.max() >= 0:
             by_post = np.zeros((len(posts), 2, posts.shape[2], posts.max() + 1))
-            policy, _, campaign, *_ = np.indices(posts.shape, sparse=True)
+            policy, _, campaign, *_ = list(np.indices(posts.shape, sparse=True))
             np.add.at(by_post[:, 0], (policy, campaign, posts), 1 / posts.shape[1])
             np.add.at(by_post[:, 1], (policy, campaign, posts), credit / posts.shape[1])
         totals = rewards.sum(axis=-1), steps.sum(axis=1), margins.astype(np.float32)
@@ -208,7 +208,8 @@ class Results:
 
     def join(self, *others: "Results") -> "Results":
         """These results beside those of other policies, on the same world, sizes and seed."""
-        parts, settings = (self, *others), self.settings | {"policies": {}}
+        parts = (self, *others)
+        settings: dict[str, Any] = self.settings | {"policies": {}}
         for part in parts:
             for name in ("world", "L", "runs", "campaigns", "rounds", "seed"):
                 if _as_json(part.settings[name]) != _as_json(settings[name]):

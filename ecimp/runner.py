@@ -133,7 +133,7 @@ def _steps(
     setup, history = agent.setup, given.history()
     seed, runs, H = setup.seed, setup.run_numbers, setup.rounds
     for first in range(0, len(history), H):
-        told = history[first : first + H]
+        told = [] if isinstance(agent.policy, Oracle) else history[first : first + H]
         for _ in agent.play(Round.past(y, [k], [users], setup.runs) for y, k, users in told):
             pass
         agent.next_campaign()

@@ -50,7 +50,7 @@ def _greedy_gains(
     for r in range(runs):
         mark, free, picks, as_of = marks[r], available[r].copy(), 0, np.full(K, -1)
         while picks < L and free.any():
-            k = np.argmax(free)
+            k = int(np.argmax(free))
             for other in range(K):
                 if free[other] and (gains[r, other], noise[r, other]) > (gains[r, k], noise[r, k]):
                     k = other

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from .. import checks
-from ..logs import PREPARED, LogSource, log_folder, read_log
+from ..logs import PREPARED, SHIPPED, LogSource, log_folder, read_log
 from .base import World
 from .replay import ReplayWorld
 from .simulated import synthetic, topical
@@ -14,7 +14,7 @@ from .simulated import synthetic, topical
 __all__ = ["SIMULATED", "ReplayWorld", "World", "load_world"]
 
 SIMULATED: dict[str, Callable[..., World]] = {"synthetic": synthetic, "topical": topical}
-DATASETS = (*SIMULATED, "example", "travel", *PREPARED)
+DATASETS = (*SIMULATED, *SHIPPED, *PREPARED)
 
 
 def load_world(dataset: LogSource, reposts: pd.DataFrame | None = None, **settings: Any) -> World:

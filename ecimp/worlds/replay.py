@@ -92,9 +92,9 @@ class ReplayWorld(World):
             fewest = np.sort(self._counts(part))[: max(self.influencers - L, 1)]
             until_used_up = max(fewest[-1], -(-fewest.sum() // L))
             rounds.append(min(until_used_up, len(part) // (POSTS_PER_PLAY * L)))
-        return max(
-            int(min(rounds)), campaigns == 1 and int(np.count_nonzero(self._counts(part)) >= L)
-        )
+        if campaigns == 1 and np.count_nonzero(self._counts(self._new)) >= L:
+            return max(int(rounds[0]), 1)  # even the smallest log has a round in it
+        return int(min(rounds))
 
     def sizes(self, L: int, campaigns: int | None, rounds: int | None) -> tuple[int, int]:
         if self.reuse:
