@@ -2,8 +2,9 @@
 PYTHON ?= python3
 RUN := .venv/bin/python
 INSTALLED := .venv/installed
+RECENT := import sys; sys.version_info >= (3, 11) or sys.exit("ecimp needs Python 3.11 or later, but $(PYTHON) is " + sys.version.split()[0] + ". Name a newer one, as in: make book PYTHON=python3.12")
 
-.PHONY: book test data lab bench lint install
+.PHONY: book test test-slow data lab page bench lint install
 
 book: $(INSTALLED)
 	$(RUN) book/build.py $(OPTIONS)
@@ -11,11 +12,19 @@ book: $(INSTALLED)
 test: $(INSTALLED)
 	$(RUN) -m pytest
 
+test-slow: $(INSTALLED)
+	$(RUN) -m pytest -m slow tests
+
 data: $(INSTALLED)
 	$(RUN) -m data_prep twitter weibo $(if $(SOURCE),--source "$(SOURCE)")
 
 lab: $(INSTALLED)
-	ECIMP_CACHE="$(CURDIR)/_build/cache" $(RUN) -m jupyterlab book $(OPTIONS)
+	$(RUN) book/lab.py $(OPTIONS)
+
+page: $(INSTALLED)
+	$(if $(LOG),,$(error name a log, as in: make page LOG=export.csv KNOBS="L=2 runs=10"))
+	$(RUN) book/lab.py --prepare
+	ECIMP_CACHE="$(CURDIR)/_build/cache" $(RUN) -m ecimp.book "$$LOG" $(KNOBS) --folder notebooks
 
 bench: $(INSTALLED)
 	$(RUN) -m pip install -q -c constraints.txt -e ".[bench]"
@@ -28,7 +37,8 @@ lint: $(INSTALLED)
 
 install: $(INSTALLED)
 
+# A .venv that is missing, unfinished or of too old a Python is made afresh.
 $(INSTALLED): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+	@$(RUN) -c 'import pip; $(RECENT)' 2>/dev/null || { $(PYTHON) -c '$(RECENT)' && $(PYTHON) -m venv --clear .venv; }
 	$(RUN) -m pip install -q -c constraints.txt -e ".[book,test,dask]"
 	touch $@

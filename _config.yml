@@ -1,35 +1,42 @@
-# `python book/build.py` executes the notebooks and then renders them with these settings.
+# `python book/build.py` executes the notebooks, dresses them and renders them with these settings.
 title: Reaching new users
 author: the ecimp developers
 copyright: "2027"
 only_build_toc_files: true
-bibtex_bibfiles: [references.bib]
 
 execute:
   execute_notebooks: "off"
 
 parse:
-  myst_enable_extensions: [amsmath, colon_fence, dollarmath]
+  myst_enable_extensions: [colon_fence, dollarmath]
 
 html:
   use_multitoc_numbering: false
 
-launch_buttons:
-  binderhub_url: ""
+latex:
+  use_jupyterbook_latex: false
 
 sphinx:
   recursive_update: true
-  extra_extensions: [sphinx.ext.autodoc, sphinx-mathjax-offline, sphinx_proof]
   config:
+    # In place of Jupyter Book's own list, which loads Thebe twice and much that no page uses.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx-mathjax-offline
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx.ext.viewcode
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_external_toc
     autodoc_member_order: bysource
     autodoc_typehints: none
-    bibtex_default_style: plain
-    bibtex_reference_style: author_year
     default_role: code
-    html_css_files: [book.css]
+    html_context: {default_mode: auto}
     html_theme_options:
       navbar_persistent: []
-    myst_heading_anchors: 2
+    myst_all_links_external: true # the build leads them to the site's pages, and checks them
     nb_output_stderr: error
-    nb_render_markdown_format: myst
     nb_merge_streams: true

@@ -1,7 +1,7 @@
-"""Lets the notebooks that nbval runs share the build's cache of results."""
+"""Runs the notebooks under nbval as the build does: with its cache, and with claims that raise."""
 
 import os
 from pathlib import Path
 
 os.environ["ECIMP_CACHE"] = str(Path(__file__).parent / "_build" / "cache")
-os.environ["TQDM_DISABLE"] = "1"
+os.environ["ECIMP_AS_PUBLISHED"] = "1"

@@ -32,5 +32,4 @@ dependencies:
       - cynetdiff; python_version < '3.14'
       - playwright
       - sphinx-mathjax-offline
-      - sphinx-proof
       - -e .

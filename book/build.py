@@ -6,159 +6,97 @@ build goes on where it stopped, and no change can leave old numbers on a page.
 
 import argparse
 import base64
+import fnmatch
 import os
 import shutil
-import subprocess
 import sys
 import time
-from pathlib import Path
-from typing import Any, NamedTuple
+from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import nbformat
 import papermill
+from making import kernels, pages
+from making.pages import BOOK, BUILD, Page
 
-import ecimp
-from ecimp.book import record, store
+from ecimp.book import store
 from ecimp.files import write_whole
-from ecimp.logs import log_folder
-
-BOOK = Path(__file__).resolve().parent
-BUILD = BOOK.parent / "_build"
-TEMPLATE = BOOK / "experiment.ipynb"
-DATASETS = ("topical", "twitter", "weibo", "synthetic")
-CHECKED = "# NBVAL_CHECK_OUTPUT"
 
 
-class Job(NamedTuple):
-    """A page to execute."""
-
-    name: str
-    source: Path
-    parameters: dict[str, Any]
-
-    @property
-    def kept(self) -> Path:
-        """Where the executed notebook is, if nothing that it depends on has changed."""
-        logs = filter(Path.is_dir, map(log_folder, ("example", *store.RECORDED_LOGS)))
-        inputs = store.digest([self.source, Path(__file__), *sorted(store.RECORDED.iterdir())])
-        stamp = store.key(inputs, self.parameters, [store.log_digest(log) for log in logs])
-        return store.cache() / "pages" / f"{stamp}.ipynb"
-
-
-def configure() -> None:
-    """Set the environment that kernels inherit."""
-    os.environ["ECIMP_CACHE"] = str(BUILD / "cache")
-    os.environ["JUPYTER_PATH"] = str(Path(sys.prefix, "share", "jupyter"))  # no other python3
-    os.environ |= {"TQDM_DISABLE": "1", "PYTHONUTF8": "1", "ECIMP_BUILDING": "1"}
-    os.environ.pop("MPLBACKEND", None)
-
-
-def execute(job: Job) -> None:
-    """Run one notebook, on one core, unless it has been run already."""
-    if job.kept.exists():
-        return
-    os.environ["LOKY_MAX_CPU_COUNT"], start = "1", time.perf_counter()
-    options = {
-        "kernel_name": "python3",
-        "progress_bar": False,
-        "extra_arguments": ["--log-level=CRITICAL"],  # a kernel's start-up notices
-        "request_save_on_cell_execute": False,
-    }
+def execute(page: Page) -> str | None:
+    """Run one notebook, unless it has been run already. Returns what went wrong."""
+    if (kept := page.kept()).exists():
+        return None
+    start = time.perf_counter()
     try:
-        notebook = papermill.execute_notebook(job.source, None, job.parameters, **options)
+        notebook = kernels.run(page.source())
     except papermill.PapermillExecutionError as error:
-        raise RuntimeError(f"{job.name} failed: {error}") from None
-    if job.parameters:
-        title = "# {}, L = {}".format(job.parameters["dataset"].title(), job.parameters["L"])
-        notebook.cells[0].source = title
-        for cell in notebook.cells:
-            if "parameters" in cell.metadata.tags:  # the defaults, which the next cell overrides
-                cell.metadata.tags.append("hide-cell")
-    del notebook.metadata["papermill"]  # it holds this machine's paths
-    job.kept.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(job.kept, nbformat.writes(notebook).encode())
-    print(f"{job.name}: {time.perf_counter() - start:.0f} s", flush=True)
+        return f"{page.name} failed: {error}"
+    shutil.rmtree(kept.parent, ignore_errors=True)
+    kept.parent.mkdir(parents=True)
+    write_whole(kept, nbformat.writes(notebook).encode())
+    print(f"{page.name}: {time.perf_counter() - start:.0f} s", flush=True)
+    return None
 
 
-def execute_all() -> list[Job]:
-    """Execute the experiments, and then the chapters, which use their cached results."""
+def execute_all(chosen: list[Page], jobs: int) -> list[str]:
+    """Run the pages side by side, and return what went wrong."""
+    os.environ |= {"ECIMP_CACHE": str(BUILD / "cache"), "ECIMP_AS_PUBLISHED": "1"}
     for old in (BUILD / "cache").glob("*"):
-        if old != store.cache():
+        if old.is_dir() and not store.cache().is_relative_to(old):
             shutil.rmtree(old)
-    for name in ("synthetic", "example"):  # compile once, before the kernels race to
-        ecimp.run(ecimp.load_world(name), list(ecimp.POLICIES), runs=2, campaigns=2, progress=False)
-    grid = [{"dataset": dataset, "L": L} for L in (5, 2, 1) for dataset in DATASETS]
-    experiments = [Job("experiments/{dataset}-L{L}".format(**p), TEMPLATE, p) for p in grid]
-    chapters = [
-        Job(path.stem, path, {}) for path in sorted(BOOK.glob("*.ipynb")) if path != TEMPLATE
-    ]
-    chapters.sort(key=lambda job: job.name not in ("fresh-reach-results", "worlds"))  # the longest
-    for stage in (experiments, chapters):
-        joblib.Parallel(-1, batch_size=1)(map(joblib.delayed(execute), stage))
-    return experiments + chapters
+    # Experiment pages fill the cache for the chapters that discuss them. Quick chapters come last.
+    order = sorted(chosen, key=lambda p: (not p.knobs, b"Experiment(" not in p.path.read_bytes()))
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        return list(filter(None, pool.map(execute, order)))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def render(jobs: list[Job]) -> None:
-    """Turn the executed notebooks and the other pages into HTML. Any warning is an error."""
-    for folder in ("source", "html", ".doctrees", "jupyter_execute"):
-        shutil.rmtree(BUILD / folder, ignore_errors=True)
-    source = BUILD / "source"
-    shutil.copytree(BOOK, source, ignore=shutil.ignore_patterns("*.ipynb", "*.py", ".*", "__*"))
-    (source / "experiments").mkdir()
-    for job in jobs:
-        shutil.copyfile(job.kept, source / f"{job.name}.ipynb")
-    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
-    places = ["--config", str(BOOK.parent / "_config.yml"), "--path-output", str(BOOK.parent)]
-    if status := subprocess.call([*command, str(source), *places, "-W", "--keep-going", "-q"]):
-        sys.exit(status)
-
-
-def refresh(jobs: list[Job]) -> None:
-    """Strip the sources of outputs, but for those that nbval compares. Save the README's figure."""
-    for job in jobs:
-        if job.parameters not in ({}, {"dataset": "synthetic", "L": 1}):  # the template's defaults
-            continue
-        outputs = {c.id: c.get("outputs") for c in nbformat.read(job.kept, 4).cells}
-        notebook = nbformat.read(job.source, 4)
-        for cell in notebook.cells:
-            if cell.cell_type == "code":
-                checked = CHECKED in cell.source
-                cell.outputs = outputs[cell.id] if checked else []
-                cell.execution_count = 1 if checked else None
-            if "headline" in cell.metadata.get("tags", []):
-                [image] = [o.data["image/png"] for o in outputs[cell.id] if "image/png" in o.data]
-                (BOOK / "_static" / "headline.png").write_bytes(base64.b64decode(image))
-        job.source.write_bytes(nbformat.writes(notebook).encode() + b"\n")
+def save_headline(notebook: nbformat.NotebookNode) -> None:
+    """Save the README's figure, if this notebook draws it."""
+    for cell in notebook.cells:
+        if "headline" in cell.metadata.get("tags", []):
+            [image] = [o.data["image/png"] for o in cell.outputs if "image/png" in o.data]
+            (BOOK / "_static" / "headline.png").write_bytes(base64.b64decode(image))
 
 
 def main() -> None:
     """The command line."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    flag: dict[str, Any] = {"action": "store_true"}
-    parser.add_argument("--check", **flag, help="fail if the recorded results no longer agree")
-    parser.add_argument("--record", **flag, help="record the real-data results in the package")
-    parser.add_argument("--retune", **flag, help="tune the paper's five again; use with --record")
-    parser.add_argument("--refresh", **flag, help="update the outputs that nbval compares")
-    options = parser.parse_args()
-    if options.retune and not options.record:
-        parser.error("--retune goes with --record")
-    if (options.check or options.record) and not all(
-        log_folder(name).is_dir() for name in store.RECORDED_LOGS
-    ):
-        parser.error("--check and --record need the real logs; run `make data`")
+    from making import plain, render  # each kernel imports this file, and needs neither
 
-    configure()
-    if options.retune:
-        record.forget_tunings()
-    jobs = execute_all()
-    render(jobs)
-    if options.refresh:
-        refresh(jobs)
-    if options.record:
-        record.write()
-    if options.check and (found := record.disagreements()):
-        sys.exit("\n".join([*found, f"If the change is meant, run `{store.RECORD_COMMAND}`."]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="only these: bound 'experiments/travel-*' ...")
+    parser.add_argument("--refresh", action="store_true", help="store the prose in the sources")
+    parser.add_argument("--jobs", type=int, default=joblib.cpu_count(), help="kernels at a time")
+    options = parser.parse_args()
+    texts, every = plain.references(), pages.experiments() + pages.chapters()
+    names = [*(page.name for page in every), *texts]
+    for pattern in options.names:
+        if not fnmatch.filter(names, pattern):
+            parser.error(f"there is no page {pattern!r}; the pages are {', '.join(names)}")
+    wanted = {name for pattern in options.names or "*" for name in fnmatch.filter(names, pattern)}
+    if not options.names and not options.refresh:
+        wanted.remove("experiment")  # the site shows the template only as its experiments
+
+    chosen = [page for page in every if page.name in wanted]
+    if faults := execute_all(chosen, options.jobs):
+        sys.exit("\n".join(faults))
+    notebooks = {page.name: nbformat.read(page.kept(), 4) for page in chosen}
+    for page in chosen:
+        if options.refresh and not page.knobs:
+            stored = plain.for_git(page.source(), notebooks[page.name])
+            write_whole(page.path, nbformat.writes(stored).encode() + b"\n")
+            save_headline(notebooks[page.name])
+    if options.refresh and "reference/bibliography" in wanted:
+        write_whole(BOOK / "reference" / "bibliography.md", plain.bibliography().encode())
+    if not options.names:
+        notebooks.pop("experiment", None)
+    texts = {name: text for name, text in texts.items() if name in wanted}
+    if faults := render.render(notebooks, texts, whole=not options.names):
+        sys.exit("\n".join(faults))
+    print(f"The book is in {render.SITE}")
 
 
 if __name__ == "__main__":

@@ -34,6 +34,11 @@ def span(values: Iterable[float], style: str = "{:+z.0%}") -> str:
     return " to ".join(dict.fromkeys(_cell(value, style) for value in ordered))
 
 
+def without_dead_links(text: str, folder: Path) -> str:
+    """Markdown in which a link to a page that is not in the folder is plain words."""
+    return LOCAL_LINK.sub(lambda link: link[0] if (folder / link[2]).exists() else link[1], text)
+
+
 def _cell(value: Any, style: str) -> str:
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return "–"
@@ -48,7 +53,7 @@ def _as_published() -> bool:
 
 def _markdown(text: str, **about: Any) -> None:
     if not _as_published():  # a page that has left the book keeps its words, and no dead link
-        text = LOCAL_LINK.sub(lambda link: link[0] if Path(link[2]).exists() else link[1], text)
+        text = without_dead_links(text, Path())
     display({"text/markdown": text}, raw=True, metadata={"ecimp": about} if about else {})
 
 

@@ -1,0 +1,93 @@
+"""The book's pages, and the executed copy of each that is kept while nothing changes."""
+
+import functools
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterable
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import nbformat
+from nbformat import NotebookNode
+
+from ecimp.book.__main__ import set_knobs
+from ecimp.logs import log_folder
+
+BOOK = Path(__file__).resolve().parents[1]
+ROOT = BOOK.parent
+BUILD = ROOT / "_build"
+DATASETS: dict[str, dict[str, Any]] = {  # the slowest first, so that the cores finish together
+    "topical": {},
+    "twitter": {"reuse": True},
+    "weibo": {"reuse": True},
+    "synthetic": {},
+    "travel": {},
+}
+LINK_TO_PAGE = re.compile(r"(?<=\]\()[^():\s]+\.(?:ipynb|md)(?=[#)])")
+
+
+def digest(*parts: Any) -> str:
+    """A short digest of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def rewrite(notebook: NotebookNode, change: Callable[[str], str], code: bool = False) -> None:
+    """Change all of a notebook's Markdown, in cells and outputs, and its code too if asked."""
+    for cell in notebook.cells:
+        if code or cell.cell_type == "markdown":
+            cell.source = change(cell.source)
+        for output in cell.get("outputs", []):
+            if "text/markdown" in output.get("data", {}):
+                output.data["text/markdown"] = change(output.data["text/markdown"])
+
+
+def _files(folders: Iterable[Path]) -> list[Path]:
+    found = (path for folder in folders for path in sorted(folder.rglob("*")))
+    return [path for path in found if path.is_file() and "__pycache__" not in path.parts]
+
+
+@functools.cache
+def _surroundings() -> str:
+    """A digest of all that can change a page but its source: package, record, data, libraries."""
+    package = [hashlib.sha256(path.read_bytes()).hexdigest() for path in _files([ROOT / "ecimp"])]
+    logs = _files(log_folder(name) for name in ("twitter", "weibo"))
+    data = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in logs]
+    return digest(package, data, sorted({f"{d.name} {d.version}" for d in distributions()}))
+
+
+class Page(NamedTuple):
+    """A chapter, or the template with the knobs of one experiment."""
+
+    name: str
+    path: Path
+    knobs: dict[str, Any]
+
+    def source(self) -> NotebookNode:
+        """The notebook to run."""
+        notebook = nbformat.read(self.path, 4)
+        if self.knobs:
+            set_knobs(notebook, self.knobs)
+            rewrite(notebook, lambda text: LINK_TO_PAGE.sub(r"../\g<0>", text), code=True)
+        return notebook
+
+    def kept(self) -> Path:
+        """Where the executed notebook is, if nothing that it depends on has changed."""
+        cells = [(cell.id, cell.source, cell.metadata) for cell in self.source().cells]
+        return BUILD / "pages" / self.name / f"{digest(cells, _surroundings())}.ipynb"
+
+
+def experiments() -> list[Page]:
+    """The pages that are made from the template."""
+    template = BOOK / "experiment.ipynb"
+    return [
+        Page(f"experiments/{dataset}-L{L}", template, {"dataset": dataset, "L": L, **knobs})
+        for dataset, knobs in DATASETS.items()
+        for L in (5, 2, 1)
+    ]
+
+
+def chapters() -> list[Page]:
+    """The notebooks in this folder, the template among them."""
+    return [Page(path.stem, path, {}) for path in sorted(BOOK.glob("*.ipynb"))]
