@@ -15,11 +15,14 @@ dependencies:
   - pooch>=1.8
   - scikit-learn>=1.5
   - scipy>=1.13
+  - seaborn>=0.13.2
   - tqdm>=4.66
+  - altair>=6
   - ipykernel>=6.29
   - jupyter-book>=1.0.4,<2
   - jupyterlab>=4
   - papermill>=2.6
+  - vl-convert-python>=1.9,<2
   - hypothesis
   - mypy
   - nbval>=0.11
