@@ -27,6 +27,13 @@ def offsets_of(sizes: ArrayLike) -> Ints:
     return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
 
 
+def all_below(numbers: np.ndarray, limit: int) -> bool:
+    """Whether an array holds only whole numbers from 0 to below the limit."""
+    if numbers.dtype.kind not in "iu":
+        return False
+    return not numbers.size or bool(numbers.min() >= 0 and numbers.max() < limit)
+
+
 def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         try:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import draws
-from .arrays import Bools, Floats, Ints, compiled, frozen, offsets_of
+from .arrays import Bools, Floats, Ints, all_below, dense, frozen, offsets_of
 
 
 class Setup(NamedTuple):
@@ -180,13 +180,14 @@ class Campaign:
         (users, offsets), setup = spreads, self._setup
         if self.round == setup.rounds or len(offsets) != setup.runs * chosen.shape[1] + 1:
             raise ValueError(f"a campaign has {setup.rounds} rounds, with one spread for each play")
-        if users.dtype.kind not in "iu" or not _all_below(users, setup.users):
+        if len(chosen) != setup.runs or not _distinct(chosen := frozen(chosen), setup.influencers):
+            raise ValueError(f"each run must play distinct influencers, below {setup.influencers}")
+        if not all_below(users, setup.users):
             raise ValueError(f"users must be numbered from 0 to {setup.users - 1}")
         spreads = Spreads(frozen(users.astype(np.int32, copy=False)), frozen(offsets))
         if (done := self._done + chosen.shape[1]) >= 2 ** (8 * self._marks.itemsize - 1):
             self._marks = self._marks.astype(np.min_scalar_type(-done - 1))
 
-        chosen = frozen(chosen)
         by_user = self._marks, self._sharers
         by_play = self._places, self._counts, self._plays, self._last_reward
         credit, sizes = _enter(chosen, *spreads, self._done, *by_user, *by_play)
@@ -194,15 +195,17 @@ class Campaign:
         return Feedback(chosen, frozen(credit), frozen(sizes), spreads)
 
 
-@compiled
-def _all_below(users: Ints, limit: int) -> bool:
-    outside = 0
-    for user in users:
-        outside += (user < 0) | (user >= limit)
-    return outside == 0
+@dense
+def _distinct(chosen: Ints, influencers: int) -> bool:
+    last_run = np.full(influencers, -1)
+    for (r, _), k in np.ndenumerate(chosen):
+        if not 0 <= k < influencers or last_run[k] == r:
+            return False
+        last_run[k] = r
+    return True
 
 
-@compiled
+@dense
 def _enter(
     chosen: Ints,
     users: Ints,

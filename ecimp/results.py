@@ -97,7 +97,7 @@ class Results:
         by_post = None
         if posts.max() >= 0:
             by_post = np.zeros((len(posts), 2, posts.shape[2], posts.max() + 1))
-            policy, _, campaign, *_ = list(np.indices(posts.shape, sparse=True))
+            policy, _, campaign, *_ = np.ix_(*map(np.arange, posts.shape))
             np.add.at(by_post[:, 0], (policy, campaign, posts), 1 / posts.shape[1])
             np.add.at(by_post[:, 1], (policy, campaign, posts), credit / posts.shape[1])
         totals = rewards.sum(axis=-1), steps.sum(axis=1), margins.astype(np.float32)
@@ -205,6 +205,13 @@ class Results:
         """A much smaller copy without `rewards` and `choices`, for the same tables and figures."""
         kept = self.by_campaign, self.by_round, self.margin_steps
         return Results(*kept, self.settings, self.by_post)
+
+    def only(self, *policies: str) -> "Results":
+        """The results of just these policies, in this order."""
+        rows = list(map(self.index, policies))
+        arrays: dict[str, Any] = {name: a[rows] for name, a in self._arrays().items()}
+        labels = {name: self.settings["policies"][name] for name in policies}
+        return Results(settings=self.settings | {"policies": labels}, **arrays)
 
     def join(self, *others: "Results") -> "Results":
         """These results beside those of other policies, on the same world, sizes and seed."""

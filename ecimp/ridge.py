@@ -8,7 +8,10 @@ LARGEST_VARIANCE = 1e13  # beyond this, rounding swamps what a sample takes off 
 
 
 class Rows:
-    """Arrays shaped (runs, rows, ...) that grow together along their rows."""
+    """Arrays that grow together. Blocks come as (runs, rows, ...), and are kept rows first.
+
+    The loops below then go through all the runs for each row, so no step waits for the last.
+    """
 
     def __init__(self, capacity: int) -> None:
         self.count = 0
@@ -21,17 +24,17 @@ class Rows:
         if not self.arrays or count > self._capacity:
             while self._capacity < count:
                 self._capacity *= 2
-            wider = [np.empty((len(b), self._capacity, *b.shape[2:]), b.dtype) for b in blocks]
+            wider = [np.empty((self._capacity, len(b), *b.shape[2:]), b.dtype) for b in blocks]
             for new, old in zip(wider, self.arrays, strict=False):
-                new[:, :first] = old[:, :first]
+                new[:first] = old[:first]
             self.arrays = wider
         for array, block in zip(self.arrays, blocks, strict=True):
-            array[:, first:count] = block
+            array[first:count] = block.swapaxes(0, 1)
         self.count = count
 
     def filled(self) -> np.ndarray:
-        """The rows of the first array so far."""
-        return self.arrays[0][:, : self.count]
+        """The first array so far, as (runs, rows, ...)."""
+        return self.arrays[0][: self.count].swapaxes(0, 1)
 
 
 class Ridges:
@@ -63,7 +66,7 @@ class Ridges:
         """Set θ from one target for each sample so far, (runs, samples)."""
         if targets.shape != (len(self.theta), len(self)):
             raise ValueError(f"targets must be {len(self.theta), len(self)}, not {targets.shape}")
-        _solve(*self._samples.arrays, targets, self.theta)
+        _solve(*self._samples.arrays, np.ascontiguousarray(targets.T), self.theta)
 
     def query(self, x: Floats) -> tuple[Floats, Floats]:
         """x·θ and x'Σ⁻¹x at the points x, (runs, groups, points, d)."""
@@ -83,7 +86,7 @@ class Ridges:
         x, groups, variance = self._watched.arrays
         mean = _requery(u, owners, self._eta, self.theta, x, groups, variance, self._counted, now)
         self._counted = now
-        return mean, variance[:, : now[0]]
+        return mean.swapaxes(0, 1), variance[: now[0]].swapaxes(0, 1)
 
 
 @vectorised
@@ -92,6 +95,12 @@ def _dot(a: Floats, b: Floats) -> float:
     for i in range(len(a)):
         total += a[i] * b[i]
     return total
+
+
+@vectorised
+def _add(a: Floats, factor: float, b: Floats) -> None:
+    for i in range(len(a)):
+        a[i] += factor * b[i]
 
 
 @vectorised
@@ -114,31 +123,29 @@ def _sherman_morrison(
     x: Floats, u: Floats, norms: Floats, owners: Ints, first: int, count: int, eta: float
 ) -> None:
     """For each sample from `first` on: u = Σ⁻¹x / √(1 + x'Σ⁻¹x), with Σ as it was before."""
-    for r in range(len(x)):
-        for new in range(first, count):
-            sample, column = x[r, new], u[r, new]
-            for j in range(len(column)):
-                column[j] = sample[j] / eta
-            for i in range(new):
-                if owners[r, i] == owners[r, new]:
-                    along = _dot(u[r, i], sample)
-                    for j in range(len(column)):
-                        column[j] -= along * u[r, i, j]
-            norm = norms[r, new] = 1 / np.sqrt(1 + _dot(column, sample))
-            for j in range(len(column)):
-                column[j] *= norm
+    _, runs, d = x.shape
+    for new in range(first, count):
+        for r in range(runs):
+            for j in range(d):
+                u[new, r, j] = x[new, r, j] / eta
+        for i in range(new):
+            for r in range(runs):
+                if owners[i, r] == owners[new, r]:
+                    _add(u[new, r], -_dot(u[i, r], x[new, r]), u[i, r])
+        for r in range(runs):
+            norms[new, r] = norm = 1 / np.sqrt(1 + _dot(u[new, r], x[new, r]))
+            for j in range(d):
+                u[new, r, j] *= norm
 
 
 @vectorised
 def _solve(x: Floats, u: Floats, norms: Floats, owners: Ints, y: Floats, theta: Floats) -> None:
     """θ = Σ⁻¹ Σ xy in every regression, by one sweep of recursive least squares."""
     theta[:] = 0
-    for r in range(len(x)):
-        for i in range(y.shape[1]):
-            own = theta[r, owners[r, i]]
-            step = (y[r, i] - _dot(x[r, i], own)) * norms[r, i]
-            for j in range(len(own)):
-                own[j] += step * u[r, i, j]
+    for i in range(len(y)):
+        for r in range(len(theta)):
+            own = theta[r, owners[i, r]]
+            _add(own, (y[i, r] - _dot(x[i, r], own)) * norms[i, r], u[i, r])
 
 
 @vectorised
@@ -152,10 +159,11 @@ def _query(
             for p in range(points):
                 mean[r, g, p] = _dot(x[r, g, p], theta[r, g])
                 variance[r, g, p] = _dot(x[r, g, p], x[r, g, p]) / eta
-        for i in range(count):
-            g = owners[r, i]
+    for i in range(count):
+        for r in range(runs):
+            g = owners[i, r]
             for p in range(points):
-                variance[r, g, p] -= _dot(x[r, g, p], u[r, i]) ** 2
+                variance[r, g, p] -= _dot(x[r, g, p], u[i, r]) ** 2
     return mean, variance
 
 
@@ -172,15 +180,17 @@ def _requery(
     now: tuple[int, int],
 ) -> Floats:
     """The means at the watched points. Their variances take in the samples that they lack."""
-    mean = np.empty((len(x), now[0], x.shape[2]))
-    for r in range(len(x)):
-        for q in range(now[0]):
-            for p in range(x.shape[2]):
-                mean[r, q, p] = _dot(x[r, q, p], theta[r, groups[r, q]])
+    _, runs, points, _ = x.shape
+    mean = np.empty((now[0], runs, points))
+    for q in range(now[0]):
+        for r in range(runs):
+            for p in range(points):
+                mean[q, r, p] = _dot(x[q, r, p], theta[r, groups[q, r]])
                 if q >= before[0]:
-                    variance[r, q, p] = _dot(x[r, q, p], x[r, q, p]) / eta
-            for i in range(before[1] if q < before[0] else 0, now[1]):
-                if owners[r, i] == groups[r, q]:
-                    for p in range(x.shape[2]):
-                        variance[r, q, p] -= _dot(x[r, q, p], u[r, i]) ** 2
+                    variance[q, r, p] = _dot(x[q, r, p], x[q, r, p]) / eta
+        for i in range(before[1] if q < before[0] else 0, now[1]):
+            for r in range(runs):
+                if owners[i, r] == groups[q, r]:
+                    for p in range(points):
+                        variance[q, r, p] -= _dot(x[q, r, p], u[i, r]) ** 2
     return mean

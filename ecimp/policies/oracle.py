@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, compiled
+from ..arrays import Bools, Floats, Ints, vectorised
 from ..campaign import View
-from ..worlds.base import Prospects, World
+from ..worlds.base import World
 from .base import Policy
 
 U32 = np.uint32  # an index that cannot be negative is quicker
@@ -22,12 +22,15 @@ class Oracle(Policy):
     world: World
 
     def scores(self, view: View) -> Floats:
-        prospects = Prospects(*self.world.prospects(view))
+        prospects = self.world.prospects(view)
+        (runs, users), K = view.activity.marks.shape, self.setup.influencers
+        prospects.check(runs, K, users)
+        free, noise = (np.broadcast_to(a, (runs, K)) for a in (view.available, view.noise))
         active = view.activity.marks, view.activity.plays
-        return _greedy_gains(*prospects, *active, view.available, view.noise, self.setup.L)
+        return _greedy_gains(*prospects, *active, free, noise, self.setup.L)
 
 
-@compiled
+@vectorised
 def _greedy_gains(
     members: Ints,
     starts: Ints,
@@ -60,7 +63,9 @@ def _greedy_gains(
                 for o in own:
                     for j in range(U32(starts[o]), U32(starts[o + 1])):
                         first = abs(mark[U32(members[j])])
-                        left = missed[U32(members[j])] * np.float32((first == 0) | (first > plays))
+                        left = np.float32((first == 0) | (first > plays))
+                        if picks:
+                            left *= missed[U32(members[j])]
                         total += left if chance is None else left * chance[r, j]
                 gains[r, k] = total / max(len(own), 1)
                 continue

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, all_below
 from ..campaign import Spreads, View
 
 ORACLE_SAMPLES = 16
@@ -25,6 +25,17 @@ class Prospects(NamedTuple):
     outcomes: Ints
     among: Ints  # where the outcomes of each (run, influencer) start
     chance: Floats | None = None  # (runs, members)
+
+    def check(self, runs: int, influencers: int, users: int) -> None:
+        """Refuse numbers that are out of range, since the oracle's loop does not look."""
+        members, starts, outcomes, among, chance = self
+        limits = users, len(members) + 1, len(starts) - 1, len(outcomes) + 1
+        if not (
+            all(map(all_below, self[:4], limits))
+            and len(among) == runs * influencers + 1
+            and (chance is None or chance.shape == (runs, len(members)))
+        ):
+            raise ValueError("the world's prospects do not fit its runs, influencers and users")
 
 
 class World:

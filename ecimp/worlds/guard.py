@@ -7,7 +7,7 @@ import cloudpickle
 import numpy as np
 
 from .. import checks
-from ..arrays import Bools, Floats, Ints, offsets_of
+from ..arrays import Bools, Floats, Ints, all_below, offsets_of
 from ..campaign import Spreads, View
 from .base import Prospects, World
 
@@ -82,8 +82,7 @@ class Guarded(World):
 
     def _lists(self, method: str, users: Any, offsets: Any) -> tuple[Ints, Ints]:
         users, offsets = np.asarray(users), np.asarray(offsets, np.int64)
-        whole = users.ndim == 1 and (users.dtype.kind in "iu" or not users.size)
-        if not whole or users.min(initial=0) < 0 or users.max(initial=0) >= self.users:
+        if users.ndim != 1 or (users.size and not all_below(users, self.users)):
             raise ValueError(
                 f"{self.name}.{method} must give user numbers from 0 to {self.users - 1}, "
                 f"not {np.array2string(users, threshold=10)}"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .. import checks
-from ..arrays import TIE, Bools, Floats, Ints, compiled, dense, offsets_of
+from ..arrays import TIE, Bools, Floats, Ints, compiled, dense, offsets_of, vectorised
 from ..campaign import Spreads, View
 from ..logs import Log
 from ..logs.posts import Posts
@@ -72,7 +72,7 @@ class ReplayWorld(World):
 
     def _show(self, ordered: Ints) -> None:
         self._ordered, self._shown = ordered, np.sort(ordered)  # by time, and by author
-        self._topics = np.ascontiguousarray(self.posts.contexts[self._shown].T)
+        self._topics = np.ascontiguousarray(self.posts.contexts[self._shown])
         self._first_post = offsets_of(self._counts(ordered))
         self._unplayed: Bools = np.ones((0, len(ordered)), bool)
 
@@ -134,7 +134,7 @@ class ReplayWorld(World):
     def contexts(self, rng: np.random.Generator, rounds: int) -> Floats:
         count = len(self._ordered)
         if self.reuse:
-            return self._topics.T[(rng.random(rounds) * count).astype(np.int64)]
+            return self._topics[(rng.random(rounds) * count).astype(np.int64)]
         return self.posts.contexts[self._ordered[np.sort(rng.permutation(count)[:rounds])]]
 
     def _left(self, runs: int) -> Bools:
@@ -160,7 +160,7 @@ class ReplayWorld(World):
             run, play = np.nonzero(drawn >= 0)
             self._unplayed[run, drawn[run, play]] = False
             if len(run) < drawn.size:  # an empty play counts against the post that was the context
-                asked = (view.context[:, None] == self._topics.T).all(axis=-1).argmax(axis=1)
+                asked = (view.context[:, None] == self._topics).all(axis=-1).argmax(axis=1)
                 drawn = np.where(drawn >= 0, drawn, asked[:, None])
         self._drawn = drawn
         return Spreads(users, offsets)
@@ -188,16 +188,16 @@ class ReplayWorld(World):
         return self.posts.summary()
 
 
-@dense
-def _distances(topics: Floats, first: int, context: Floats, out: Floats) -> None:
-    """The squared distance from the context to each post from `first` on."""
-    if len(context) != len(topics) or first < 0 or first + len(out) > topics.shape[1]:
+@vectorised
+def _distances(topics: Floats, context: Floats, out: Floats) -> None:
+    """The squared distance from the context to each post."""
+    if topics.shape != (len(out), len(context)):
         raise ValueError("the context is not of this log's size")
-    out[:] = 0
-    for i in range(len(topics)):
-        row, y = topics[i, first : first + len(out)], context[i]
-        for j in range(len(out)):
-            out[j] += (row[j] - y) ** 2
+    for j in range(len(out)):
+        total = 0.0
+        for i in range(len(context)):
+            total += (topics[j, i] - context[i]) ** 2
+        out[j] = total
 
 
 @compiled
@@ -213,12 +213,13 @@ def _matching(
     distance, least, count = np.empty(sizes.max()), np.empty(nearest), 0
     for play in range(runs * L):
         r, k = play // L, chosen[play // L, play % L]
-        _distances(topics, starts[k], contexts[r], distance[: sizes[k]])
+        _distances(topics[starts[k] : starts[k + 1]], contexts[r], distance[: sizes[k]])
         left, least[:] = unplayed[r, starts[k] : starts[k + 1]], np.inf
         for j in range(sizes[k]):
-            held = distance[j] if left[j] else np.inf
-            for i in range(nearest):
-                least[i], held = min(least[i], held), max(least[i], held)
+            held = distance[j]
+            if nearest and left[j] and held < least[-1]:
+                for i in range(nearest):
+                    least[i], held = min(least[i], held), max(least[i], held)
         limit = least[-1] * (1 + TIE) if nearest else 0.0
         for j in range(sizes[k]):
             posts[count] = starts[k] + j
