@@ -185,7 +185,7 @@ class Results:
         return pd.DataFrame({"policy": names, **columns, "reward": rewards.ravel()})
 
     def plot(self, policies: list[str] | None = None) -> "Figure":
-        """The paper's figure: cumulative reward with bands, and a zoom on the last 100 rounds."""
+        """The paper's figure: cumulative reward with bands, and the gaps between the policies."""
         from .plots import cumulative
 
         return cumulative(self, policies)

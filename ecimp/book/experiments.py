@@ -1,8 +1,10 @@
-"""The book's experiments. Each policy's results are computed once and kept."""
+"""The book's experiments. Each policy is tuned once and played once, and the outcome is kept."""
 
 import functools
+import io
 import json
-from collections.abc import Iterable, Mapping
+import os
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +13,27 @@ import pandas as pd
 
 from .. import checks
 from ..files import write_whole
-from ..logs import log_folder
-from ..policies import PAPER_POLICIES, POLICIES, Policy, as_policy, label, make_policy, recipe
-from ..results import Aggregate
+from ..logs import SHIPPED, log_folder
+from ..policies import (
+    PAPER_POLICIES,
+    POLICIES,
+    Policies,
+    Policy,
+    as_policy,
+    by_label,
+    label,
+    recipe,
+)
+from ..results import Results
 from ..runner import run
 from ..worlds import SIMULATED, ReplayWorld, World, load_world
+from ..worlds.base import CAMPAIGNS, ROUNDS
 from . import store, tuning
 
 PAPER_C = {"synthetic": 1.0, "weibo": 1.0, "aminer": 1.0}  # elsewhere its other value, 0.0005
+LONG = 200  # so many runs take minutes, so they come from the record if it has them
+USUAL: dict[str, Any] = {"match": "nearest", "reuse": False, "influencers": None, "columns": None}
+USUAL |= {"context_strength": 1, "overlap": 0, "fatigue": 0, "drift": 0}
 
 
 @functools.lru_cache(maxsize=4)
@@ -27,117 +42,205 @@ def _world(dataset: str | Path, settings: str, data: str) -> World:
 
 
 class Experiment:
-    """A dataset, with any settings of `load_world`, and the sizes to run it at.
+    """A world and the sizes to run it at, with tuned policies and results that are kept.
 
-    Results are cached under the package's code and the data's content, so a change to either
-    recomputes them and an interrupted sweep goes on where it stopped. If the Twitter or Weibo log
-    is not prepared, the results recorded with the package stand in.
+    Results on a named dataset or a log's path are cached under the package's code and the data's
+    content, so a change to either recomputes them, and an interrupted sweep goes on where it
+    stopped. The record that ships with the package stands in for a missing Twitter or Weibo log.
+    It also holds the book's tunings, and its experiments of 200 runs or more.
+
+    Parameters
+    ----------
+    dataset
+        A `World`, or anything that `load_world` takes.
+    L, runs, campaigns, rounds, seed, jobs
+        As for `run`, but by default on every core.
+    **world
+        Settings for `load_world`.
+
+    Examples
+    --------
+    >>> experiment = ecimp.book.Experiment("topical", runs=2, campaigns=2, jobs=1, users=500)
+    >>> experiment.run(["fat-gt-ucb", "round-robin"]).policies
+    ['fat-gt-ucb', 'round-robin']
     """
 
     def __init__(
         self,
-        dataset: str | Path,
+        dataset: Any,
         L: int = 1,
         runs: int = 50,
-        campaigns: int = 50,
-        rounds: int = 30,
+        campaigns: int | None = None,
+        rounds: int | None = None,
         seed: int = 0,
         jobs: int | None = -1,
         **world: Any,
     ) -> None:
-        if not isinstance(dataset, str | Path):
-            raise TypeError(f"dataset must be a name or a folder, given as text, not {dataset!r}")
-        self.dataset, self._jobs, self._settings = dataset, jobs, world
-        self._sizes = {"L": L, "campaigns": campaigns, "rounds": rounds}
-        self._sizes = {name: checks.whole(name, size) for name, size in self._sizes.items()}
+        if isinstance(dataset, World) and world:
+            raise TypeError(f"{', '.join(world)} cannot be set for a world that is already made")
+        sizes = {"L": L, "campaigns": campaigns, "rounds": rounds}
+        self._sizes = {n: checks.whole(n, size) for n, size in sizes.items() if size is not None}
         self._draws = {"runs": checks.whole("runs", runs), "seed": checks.whole("seed", seed, 0)}
-        folder = None if dataset in SIMULATED else log_folder(dataset)
-        self._data = store.log_digest(folder) if folder and folder.is_dir() else "simulated"
-        self.recorded = dataset in store.RECORDED_LOGS and self._data == "simulated"
+        self._settings = json.loads(json.dumps(world, default=lambda v: np.asarray(v).tolist()))
+        self.dataset, self._jobs = dataset, jobs
+        self._name = dataset if isinstance(dataset, str) else ""
+        self._data = self._name if self._name in SIMULATED else None  # None keeps nothing
+        if not self._data and isinstance(dataset, str | Path) and log_folder(dataset).exists():
+            self._data = store.log_digest(log_folder(dataset))
+        self.recorded = self._name in store.UNLICENSED and not self._data
         """Whether results come from the record, because the log is not on this machine."""
-        self._name = dataset if dataset in (*SIMULATED, *store.RECORDED_LOGS, "example") else "log"
-
-    @property
-    def world(self) -> World:
-        """The world. It is loaded when first needed."""
-        try:
-            return _world(self.dataset, json.dumps(self._settings, default=int), self._data)
-        except FileNotFoundError as error:
-            if self.recorded:
-                raise FileNotFoundError(f"these settings were not recorded, and {error}") from None
-            raise
-
-    def _path(self, kind: str, *parts: Any) -> Path:
-        name = f"{self._name}-{store.key(self._settings, *parts)}.{kind}"
-        folder = store.RECORDED if self.recorded else store.cache() / self._data
-        if not self.recorded:
-            folder.mkdir(parents=True, exist_ok=True)
-        return folder / name
+        self.stale: set[str] = set()
+        """Policies whose code has changed since what the record gave for them."""
+        shipped = self._name in (*SIMULATED, *SHIPPED, *store.UNLICENSED)
+        self._record = store.record(self._name if shipped else "none")
 
     @functools.cached_property
-    def tuned(self) -> dict[str, dict[str, Any]]:
-        """For each of the paper's five, the best settings on a seed that no page reports."""
-        settings = sorted((self._settings | self._sizes).items())
-        title = " ".join([str(self._name), *(f"{name}={value}" for name, value in settings)])
-        if title in (known := store.recorded_tunings()):
-            return known[title]
-        path = self._path("tuning", self._sizes)
-        if not path.exists():
-            best = tuning.tune(self.world, jobs=self._jobs, **self._sizes)
-            write_whole(path, json.dumps({title: best}).encode())
-        return json.loads(path.read_bytes())[title]
+    def world(self) -> World:
+        """The world. It is loaded when first needed."""
+        if self.recorded:
+            raise store.MissingData(
+                f"These settings need the {self.dataset} log, which has no licence to be shipped. "
+                "Run `make data` in the project's folder (or, in the Python that has ecimp, "
+                "`python -m data_prep twitter weibo`). Or put the knobs back, or try them on "
+                '"travel", a real log that does ship.'
+            )
+        if self._data:
+            return _world(self.dataset, json.dumps(self._settings), self._data)
+        made = isinstance(self.dataset, World)
+        return self.dataset if made else load_world(self.dataset, **self._settings)
 
-    def policy(self, name: str, **changes: Any) -> Policy:
-        """A built-in policy, as tuned if it is one of the paper's five, with any changes."""
-        return make_policy(name, **(self.tuned[name] if name in PAPER_POLICIES else {}) | changes)
+    def _title(self, name: str, **more: Any) -> str:
+        """Such as "L=2 reuse=True: lsvi-ucb", without settings that are the defaults."""
+        paper = self._name in SIMULATED or self._settings.get("reuse")
+        usual = USUAL | ({"campaigns": CAMPAIGNS, "rounds": ROUNDS} if paper else {})
+        given = sorted((self._sizes | self._settings).items()) + list(more.items())
+        return " ".join(f"{n}={v}" for n, v in given if v != usual.get(n, ...)) + f": {name}"
+
+    def _path(self, title: str, kind: str) -> Path:
+        return store.cache() / f"{store.key(self._data, title)}.{kind}"
+
+    def _current(self, name: str, stamp: str, otherwise: bool) -> bool:
+        """Whether to use what the record has: if stale, only `otherwise`, and not silently."""
+        if stamp != store.stamp(name) and otherwise:
+            self.stale.add(name)
+            warnings.warn(f"{name} has been edited since it was tuned or recorded", stacklevel=4)
+        return otherwise or stamp == store.stamp(name)
+
+    def _tuning(self, policy: Policy) -> tuning.Settings:
+        if not tuning.steps(policy):
+            return {}
+        built_in, title = recipe(policy) == (policy.name, {}), self._title(policy.name)
+        kept, path = self._record.index["tuned"].get(title), self._path(title, "json")
+        if built_in and kept and self._current(policy.name, kept["stamp"], not _recomputing()):
+            return kept["settings"]
+        if built_in and path.exists():
+            return json.loads(path.read_bytes())["settings"]
+        best = tuning.tune(self.world, policy, jobs=self._jobs, **self._sizes)
+        if built_in and self._data and store.may_keep():
+            about = {"dataset": self._name, "title": title, "stamp": store.stamp(policy.name)}
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(path, json.dumps(about | {"settings": best}).encode())
+        return best
+
+    @property
+    def tuned(self) -> dict[str, tuning.Settings]:
+        """For each of the paper's five, the settings that tuning chose."""
+        return {name: self._tuning(as_policy(name)) for name in PAPER_POLICIES}
+
+    def policy(self, policy: str | Policy, **changes: Any) -> Policy:
+        """A policy with its tuned settings, and then any changes.
+
+        Your own is tuned if it has a `grid` of values by setting, or extends one of ours.
+        """
+        policy = as_policy(policy)
+        tuned = tuning.changed(policy, self._tuning(policy) | changes)
+        vars(tuned)["grid"] = {}  # nothing is left to tune
+        return tuned
 
     def as_printed(self, name: str) -> Policy:
         """One of the paper's five with the paper's own constants."""
-        c = {"c": PAPER_C.get(str(self.dataset), 0.0005)} if name.startswith("lsvi") else {}
-        return make_policy(name, **c)
+        c = {"c": PAPER_C.get(self._name, 0.0005)} if name.startswith("lsvi") else {}
+        return tuning.changed(as_policy(name), c)
 
-    def run(
-        self, policies: Iterable[str | Policy] | Mapping[str, str | Policy] = tuple(POLICIES)
-    ) -> Aggregate:
-        """Results for a list of policies, or a dict of them by label. A name means "as tuned"."""
-        if not isinstance(policies, Mapping):
-            policies = {p if isinstance(p, str) else label(as_policy(p)): p for p in policies}
-        parts = [self._one(self.policy(p) if isinstance(p, str) else p) for p in policies.values()]
-        labels = {name: part.policies[0] for name, part in zip(policies, parts, strict=True)}
-        return Aggregate(
-            np.concatenate([part.by_campaign for part in parts]),
-            np.concatenate([part.by_round for part in parts]),
-            np.concatenate([part.margin_steps for part in parts]),
-            self._sizes | self._draws | {"world": parts[0].settings["world"], "policies": labels},
-        )
+    def run(self, policies: Policies = tuple(POLICIES)) -> Results:
+        """Results for a list of policies, or a dict of them by label.
 
-    def _one(self, policy: Policy) -> Aggregate:
-        plain = recipe(as_policy(policy))  # a reader's own code may change unseen, so is not kept
-        path = self._path("npz", plain, self._sizes, self._draws)
-        if plain and path.exists():
-            kept = Aggregate.load(path)
-            if self.recorded and kept.settings["probe"] != store.probe(policy, self._settings):
-                raise RuntimeError(
-                    f"{policy.name} has changed since its results on {self.dataset} were recorded; "
-                    f"run `make data` and `{store.RECORD_COMMAND}`"
-                )
-            return kept
-        sizes: dict[str, Any] = self._sizes | self._draws
-        found = run(self.world, policy, jobs=self._jobs, **sizes).aggregate()
-        if plain:
-            found.settings["recipe"] = plain
-            found.save(path)
-        return found
+        A name means "as tuned". So does an object of your own with a `grid`.
+        """
+        named = {
+            name: self.policy(p) if isinstance(p, str) or _own_grid(p) else as_policy(p)
+            for name, p in by_label(policies).items()
+        }
+        parts = {name: self._kept(policy) for name, policy in named.items()}
+        if missing := {name: named[name] for name in named if not parts[name]}:
+            sizes: dict[str, Any] = self._sizes | self._draws
+            played = run(self.world, missing, jobs=self._jobs, **sizes)
+            parts |= {name: self._keep(named[name], played.only(name)) for name in missing}
+        found = [part for part in parts.values() if part]
+        for name, part in zip(named, found, strict=True):
+            part.settings = part.settings | {"policies": {name: label(named[name])}}
+        return Results.join(*found)
+
+    def _kept(self, policy: Policy) -> Results | None:
+        if not recipe(policy):  # a reader's own code may change unseen, so it is not kept
+            return None
+        title = self._title(label(policy), **self._draws)
+        if self.recorded or (self._draws["runs"] >= LONG and not _recomputing()):
+            kept = self._record.results(title)
+            if kept and self._current(policy.name, kept.settings["stamp"], self.recorded):
+                return kept
+        if not (path := self._path(title, "npz")).exists():
+            return None
+        path.touch()  # what a build used last is what goes into the record
+        return Results.load(path)
+
+    def _keep(self, policy: Policy, results: Results) -> Results:
+        if recipe(policy) and self._data and store.may_keep():
+            title = self._title(label(policy), **self._draws)
+            about = {"dataset": self._name, "title": title, "stamp": store.stamp(policy.name)}
+            results.settings |= about
+            store.cache().mkdir(parents=True, exist_ok=True)
+            (results.aggregate() if self._draws["runs"] >= LONG else results).save(
+                self._path(title, "npz")
+            )
+        return results
 
     def log_summary(self) -> pd.DataFrame:
-        """The log's `summary()`, with influencers numbered in place of their ids."""
-        path = self._path("csv")
-        if not path.exists():
-            if not isinstance(world := self.world, ReplayWorld):
-                raise TypeError(f"{self.dataset} is simulated, and has no log to summarise")
-            table = world.summary().set_axis(pd.RangeIndex(1, world.influencers + 1))
-            write_whole(path, table.round(4).to_csv(lineterminator="\n").encode())
-        return pd.read_csv(path, index_col=0).rename_axis("influencer")
+        """The log's `summary()`. For Twitter and Weibo, numbers take the place of authors' ids."""
+        if self.recorded and not self._settings.get("influencers"):
+            return pd.read_csv(io.StringIO(self._record.index["summary"]), index_col=0)
+        if not isinstance(world := self.world, ReplayWorld):
+            raise TypeError(f"{self.dataset} is simulated, and has no log to summarise")
+        numbers = pd.RangeIndex(1, world.influencers + 1, name="influencer")
+        return (
+            world.summary().set_axis(numbers) if self._name in store.UNLICENSED else world.summary()
+        )
+
+
+def _own_grid(policy: Any) -> bool:
+    return bool(getattr(policy, "grid", None)) and type(policy) not in POLICIES.values()
+
+
+def _recomputing() -> bool:
+    return bool(os.environ.get("ECIMP_RECOMPUTE"))
+
+
+def best_of(results: Results, policies: tuple[str, ...] | list[str] = PAPER_POLICIES) -> str:
+    """Which of these policies earned the most: by default, of the paper's five."""
+    return max(policies, key=lambda name: results.totals(name).mean())
+
+
+def provenance(*experiments: Experiment) -> str:
+    """A note, in Markdown, on whether a page's results were computed or come from the record."""
+    note = "These results were computed by the code that ran this page."
+    if missing := sorted({e.dataset for e in experiments if e.recorded}):
+        note = (
+            f"The results on {' and '.join(missing)} were recorded earlier, from the real data, "
+            "which is not on this machine. To recompute them, run `make data` and run this again."
+        )
+    if stale := sorted({name for e in experiments for name in e.stale}):
+        note += f" **They are stale for {', '.join(stale)}**, whose code has been edited since."
+    return f"> **Note.** {note}"
 
 
 def benchmark() -> dict[str, Any]:

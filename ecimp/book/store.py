@@ -1,38 +1,45 @@
 """Where the book's results are kept: a cache, and the record that ships with the package."""
 
+import ast
 import functools
 import hashlib
+import inspect
 import json
 import os
-from collections.abc import Iterable
+import re
 from importlib.metadata import version
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import platformdirs
 
-from ..logs import Log, read_log
-from ..policies import Policy
-from ..runner import run
-from ..worlds import ReplayWorld
+from .. import workers
+from ..policies import POLICIES
+from ..results import Results
 
-PACKAGE = Path(__file__).parents[1]
-RECORDED = PACKAGE / "book" / "recorded"
+RECORDED = Path(__file__).with_name("recorded")
+UNLICENSED = ("twitter", "weibo")
 LIBRARIES = ("numpy", "networkx", "scikit-learn")  # their versions can change a result
-RECORDED_LOGS = ("twitter", "weibo")
-RECORD_COMMAND = "python book/build.py --record"
+
+
+class MissingData(FileNotFoundError):
+    """Results that need a log which is not on this machine."""
+
+    def _render_traceback_(self) -> list[str]:  # IPython shows this in place of a traceback
+        return [str(self)]
 
 
 def key(*parts: Any) -> str:
     """A file name for some settings."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:12]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def digest(files: Iterable[Path]) -> str:
-    """A short digest of the contents of some files."""
-    return key([_file_digest(path, path.stat().st_mtime_ns, path.stat().st_size) for path in files])
+def log_digest(path: Path) -> str:
+    """A digest of a log's file, or of the files in its folder."""
+    files = filter(Path.is_file, [path, *sorted(path.glob("*"))])
+    return key([_file_digest(file, file.stat().st_mtime_ns, file.stat().st_size) for file in files])
 
 
 @functools.cache
@@ -41,38 +48,59 @@ def _file_digest(path: Path, modified: int, size: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-# Taken at import, so that it names the code that is running even if the files are edited later.
-CODE = key(digest(sorted(PACKAGE.rglob("*.py"))), [version(name) for name in LIBRARIES])
-
-
-def log_digest(folder: Path) -> str:
-    """A digest of a log folder's files."""
-    return digest(sorted(path for path in folder.iterdir() if path.is_file()))
+@functools.cache
+def _libraries() -> list[str]:
+    return [version(name) for name in LIBRARIES]
 
 
 def cache() -> Path:
-    """The folder for this version of the code, in `ECIMP_CACHE` or the user's cache folder."""
-    return Path(os.environ.get("ECIMP_CACHE") or platformdirs.user_cache_dir("ecimp")) / CODE
+    """The folder for the code that is running, in `ECIMP_CACHE` or the user's cache folder."""
+    root = os.environ.get("ECIMP_CACHE") or platformdirs.user_cache_dir("ecimp")
+    return Path(root) / key(workers.SOURCE, _libraries())
 
 
-def recorded_tunings() -> dict[str, Any]:
-    """The settings that tuning chose, by experiment."""
-    path = RECORDED / "tuned.json"
-    return json.loads(path.read_bytes()) if path.exists() else {}
+def may_keep() -> bool:
+    """Whether the files are still those that were imported. If not, either may be running."""
+    return workers.source_digest() == workers.SOURCE
 
 
 @functools.cache
-def _probe_log() -> Log:
-    post, pair = np.arange(48), np.arange(1500)
-    posts = pd.DataFrame({"post_id": post, "author_id": post % 4, "topic_0": np.sin(post).round(2)})
-    return read_log(posts, pd.DataFrame({"post_id": pair**2 % 97 % 48, "user_id": pair**3 % 401}))
+def stamp(policy: str) -> str:
+    """A digest of a built-in policy's code and all that it imports, without the comments."""
+    found = [inspect.getmodule(POLICIES[policy])]
+    for module in found:
+        for used in map(inspect.getmodule, vars(module).values()):
+            if used and used.__name__.startswith("ecimp.") and used not in found:
+                found.append(used)
+    return key(sorted(_bare(m) for m in found if m and m.__name__ != "ecimp.checks"))
 
 
-def probe(policy: Policy, world: dict[str, Any]) -> list[int]:
-    """What a policy earns on a tiny fixed log.
+@functools.cache
+def _bare(module: ModuleType) -> str:
+    lines = inspect.getsource(module).splitlines()
+    for node in ast.walk(ast.parse("\n".join(lines))):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):  # a docstring
+            for number in range(node.lineno - 1, node.end_lineno or 0):
+                lines[number] = ""
+    return re.sub(r"#.*|\s", "", "\n".join(lines))
 
-    A record holds this, so that a change in the code shows even where the real data is missing.
-    """
-    rules = {name: value for name, value in world.items() if name in ("match", "eras")}
-    results = run(ReplayWorld(_probe_log(), 4, **rules), policy, L=2, runs=2, campaigns=6, rounds=4)
-    return results.by_campaign.ravel().tolist()
+
+class Record:
+    """One dataset's file: its tunings, its log's summary, and results without single rounds."""
+
+    def __init__(self, dataset: str) -> None:
+        path = RECORDED / f"{dataset}.npz"
+        self.arrays = dict(np.load(path)) if path.exists() else {}
+        empty = np.frombuffer(b'{"tuned": {}, "results": {}}', np.uint8)
+        self.index: dict[str, Any] = json.loads(self.arrays.pop("index", empty).tobytes())
+
+    def results(self, title: str) -> Results | None:
+        """The results under a title such as "L=1 runs=50 seed=0: random", if there are any."""
+        if title not in self.index["results"]:
+            return None
+        parts = (name.rpartition("/") for name in self.arrays)
+        arrays = {part: self.arrays[f"{own}/{part}"] for own, _, part in parts if own == title}
+        return Results(settings=self.index["results"][title], **arrays)
+
+
+record = functools.cache(Record)

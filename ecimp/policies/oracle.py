@@ -66,7 +66,7 @@ def _greedy_gains(
                         left = np.float32((first == 0) | (first > plays))
                         if picks:
                             left *= missed[U32(members[j])]
-                        total += left if chance is None else left * chance[r, j]
+                        total += np.float64(left if chance is None else left * chance[r, j])
                 gains[r, k] = total / max(len(own), 1)
                 continue
             free[k], picks = False, picks + 1

@@ -119,8 +119,6 @@ class ReplayWorld(World):
 
     def earlier(self) -> "ReplayWorld":
         """The replay of the history alone, on which to tune without seeing a scored post."""
-        if self.reuse:
-            return self
         world = copy.copy(self)
         world._divide(self._past)
         return world
