@@ -4,10 +4,12 @@ A page comes with the build's output if there is one. A page that its reader has
 """
 
 import argparse
+import functools
 import json
 import os
 import re
 import sys
+import tempfile
 from pathlib import Path
 
 import nbformat
@@ -15,6 +17,7 @@ from making import pages, plain
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_notebook
 
+from ecimp.book import links
 from ecimp.files import write_whole
 
 NOT_RUN = "**This page has not been run yet.** Choose *Run*, then *Run All Cells*."
@@ -32,15 +35,34 @@ def _best_copy(page: pages.Page) -> NotebookNode:
     return notebook
 
 
-def _as_notebook(text: str, kernel: NotebookNode) -> NotebookNode:
-    """A reference page. Lab would open a Markdown file as source, and find no section in it."""
-    sections = re.split(r"\n(?=## )", plain.without_autodoc(text))
-    cells = [new_markdown_cell(part, id=f"part-{n}") for n, part in enumerate(sections)]
-    return new_notebook(cells=cells, metadata=kernel)
+def _in_parts(cell: NotebookNode) -> list[NotebookNode]:
+    """A Markdown cell, cut before each anchor, since a link in Lab lands at the top of a cell."""
+    if cell.cell_type != "markdown":
+        return [cell]
+    parts = re.split(r"\n\n(?=<span id=)", cell.source)
+    return [new_markdown_cell(part, id=f"{cell.id}-{n}") for n, part in enumerate(parts)]
 
 
-def _to_notebooks(text: str) -> str:
-    return pages.LINK_TO_PAGE.sub(lambda link: link[0].rpartition(".")[0] + ".ipynb", text)
+def _fresh_copies() -> dict[str, str]:
+    """Each page's file by name. A reference page is a notebook too, or links would miss."""
+    notebooks = {page.name: _best_copy(page) for page in pages.chapters() + pages.experiments()}
+    for name, text in plain.references().items():
+        notebooks[name] = new_notebook(cells=[new_markdown_cell(plain.without_autodoc(text), id="a")])
+        notebooks[name].metadata = notebooks["index"].metadata
+    with tempfile.TemporaryDirectory() as folder:
+        paths = {name: Path(folder, f"{name}.ipynb") for name in notebooks}
+        for name, path in paths.items():
+            notebook = notebooks[name] = plain.for_readers(notebooks[name])
+            notebook.cells = [part for cell in notebook.cells for part in _in_parts(cell)]
+            path.parent.mkdir(exist_ok=True)
+            nbformat.write(notebook, path)
+        for name, path in paths.items():
+            pages.rewrite(notebooks[name], functools.partial(_linked, path))
+    return {name: nbformat.writes(notebook) for name, notebook in notebooks.items()}
+
+
+def _linked(path: Path, text: str) -> str:
+    return links.for_folder(text.replace("](#", f"]({path.name}#"), path.parent)
 
 
 def _typed(text: str) -> str:
@@ -54,15 +76,10 @@ def _typed(text: str) -> str:
 
 def prepare(folder: Path) -> None:
     """Put each page in the folder, unless the reader has made that one their own."""
-    notebooks = {page.name: _best_copy(page) for page in pages.chapters() + pages.experiments()}
-    for name, text in plain.references().items():
-        notebooks[name] = _as_notebook(text, notebooks["index"].metadata)
     ledger = folder / ".delivered.json"
     delivered = json.loads(ledger.read_bytes()) if ledger.exists() else {}
-    for name, notebook in notebooks.items():
-        notebook, path = plain.for_readers(notebook), folder / f"{name}.ipynb"
-        pages.rewrite(notebook, _to_notebooks, code=True)
-        text, last = nbformat.writes(notebook), delivered.get(name, {})
+    for name, text in _fresh_copies().items():
+        path, last = folder / f"{name}.ipynb", delivered.get(name, {})
         now = {"typed": _typed(text), "whole": pages.digest(text)}
         if path.exists() and now == last:
             continue

@@ -8,7 +8,7 @@ import yaml
 from jupyter_book.sphinx import build_sphinx
 from nbformat import NotebookNode
 
-from ecimp.book.page import LOCAL_LINK
+from ecimp.book.links import LOCAL_LINK
 
 from . import dress, links, plain
 from .pages import BOOK, BUILD, ROOT, rewrite

@@ -14,7 +14,7 @@ import papermill
 import yaml
 from nbformat import NotebookNode
 
-from .page import without_dead_links
+from . import links
 
 
 def template() -> NotebookNode:
@@ -68,7 +68,7 @@ def main() -> None:
         sys.exit(str(error))
     for cell in done.cells:
         if cell.cell_type == "markdown":
-            cell.source = without_dead_links(cell.source, options.folder)
+            cell.source = links.for_folder(cell.source, options.folder)
     endings = itertools.chain([""], map("-{}".format, itertools.count(2)))
     paths = (options.folder / f"{log.resolve().stem}-page{ending}.ipynb" for ending in endings)
     nbformat.write(done, path := next(path for path in paths if not path.exists()))

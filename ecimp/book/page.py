@@ -17,7 +17,8 @@ import pandas as pd
 from IPython.display import display
 from IPython.utils.capture import capture_output
 
-LOCAL_LINK = re.compile(r"(?<!!)\[([^][]+)\]\(([\w./-]+\.(?:ipynb|md))(#[^()\s]*)?\)")
+from . import links
+
 PIXELS_PER_INCH = 96
 
 
@@ -34,11 +35,6 @@ def span(values: Iterable[float], style: str = "{:+z.0%}") -> str:
     return " to ".join(dict.fromkeys(_cell(value, style) for value in ordered))
 
 
-def without_dead_links(text: str, folder: Path) -> str:
-    """Markdown in which a link to a page that is not in the folder is plain words."""
-    return LOCAL_LINK.sub(lambda link: link[0] if (folder / link[2]).exists() else link[1], text)
-
-
 def _cell(value: Any, style: str) -> str:
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return "–"
@@ -52,8 +48,7 @@ def _as_published() -> bool:
 
 
 def _markdown(text: str, **about: Any) -> None:
-    if not _as_published():  # a page that has left the book keeps its words, and no dead link
-        text = without_dead_links(text, Path())
+    text = text if _as_published() else links.for_folder(text, Path())
     display({"text/markdown": text}, raw=True, metadata={"ecimp": about} if about else {})
 
 
