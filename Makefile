@@ -13,7 +13,7 @@ test: $(INSTALLED)
 	$(RUN) -m pytest
 
 test-slow: $(INSTALLED)
-	$(RUN) -m pytest -m slow tests
+	$(RUN) -m pytest -m slow --dist loadgroup tests
 
 data: $(INSTALLED)
 	$(RUN) -m data_prep twitter weibo $(if $(SOURCE),--source "$(SOURCE)")

@@ -47,7 +47,9 @@ def _fresh_copies() -> dict[str, str]:
     """Each page's file by name. A reference page is a notebook too, or links would miss."""
     notebooks = {page.name: _best_copy(page) for page in pages.chapters() + pages.experiments()}
     for name, text in plain.references().items():
-        notebooks[name] = new_notebook(cells=[new_markdown_cell(plain.without_autodoc(text), id="a")])
+        notebooks[name] = new_notebook(
+            cells=[new_markdown_cell(plain.without_autodoc(text), id="a")]
+        )
         notebooks[name].metadata = notebooks["index"].metadata
     with tempfile.TemporaryDirectory() as folder:
         paths = {name: Path(folder, f"{name}.ipynb") for name in notebooks}

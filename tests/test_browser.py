@@ -2,21 +2,30 @@
 
 import functools
 import http.server
+import re
 import shutil
 import threading
 from pathlib import Path
-from urllib.parse import unquote, urldefrag, urlparse
 
+import nbformat
+import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
+from ecimp.book.links import LOCAL_LINK
 
 HTML = Path(__file__).parents[1] / "_build" / "html"
 BROWSER = next(filter(None, map(shutil.which, ("google-chrome", "chromium", "chrome"))), None)
 PAGES = [p.relative_to(HTML).as_posix() for p in sorted(HTML.glob("**/*.html"))]
-PAGES = [
-    name for name in PAGES if not name.startswith(("_", "search", "genindex", "py-mod", "prf"))
-]
-PHONE = {"width": 390, "height": 800}
+PAGES = [name for name in PAGES if not name.startswith(("_", "search", "genindex", "py-mod"))]
+PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
+RAW_MARKUP = re.compile(r"\{[a-z:]+\}|\\[a-z]{2,}|\$|\*\*|\]\(|:::|NBVAL|-0%|nan%")
+PROSE = """article => {
+    const copy = article.cloneNode(true);
+    copy.querySelectorAll('.math, pre, code, script, .chart').forEach(other => other.remove());
+    return copy.textContent;
+}"""
+CUT_OFF = "all => all.filter(e => e.scrollWidth > e.clientWidth + 2).map(e => e.textContent)"
 expect.set_options(timeout=30_000)  # notebooks may be running on every core
 pytestmark = [
     pytest.mark.skipif(not PAGES, reason="the book is not built; run `make book`"),
@@ -52,6 +61,7 @@ def page(site):
 
     page.route(lambda url: not url.startswith(address), refuse)
     page.on("response", lambda response: response.status >= 400 and troubles.append(response.url))
+    page.on("pageerror", lambda error: troubles.append(error.message))
     yield page
     page.close()
     assert not troubles
@@ -60,25 +70,50 @@ def page(site):
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_renders_whole(page, name):
     page.goto(name)
-    expect(page.locator("article .math:not(:has(mjx-container))")).to_have_count(0)
-    expect(page.locator("mjx-merror")).to_have_count(0)
-    assert "{glue" not in page.locator("article.bd-article").inner_text()
+    article = page.locator("article.bd-article")
+    article.locator("details").evaluate_all("all => all.forEach(box => box.open = true)")
+    expect(article.locator(".math:not(:has(mjx-container))")).to_have_count(0)
+    expect(article.locator("mjx-merror")).to_have_count(0)
+    assert not RAW_MARKUP.findall(article.evaluate(PROSE))
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
-    for image in page.locator("article img").all():
-        assert image.evaluate(
-            "i => i.naturalWidth && i.closest('figure').querySelector('figcaption') && 1"
-        )
-        assert " " in image.get_attribute("alt")
-    for link in set(page.eval_on_selector_all("a[href]", "links => links.map(a => a.href)")):
-        url, anchor = urldefrag(link)
-        if urlparse(url).hostname == "127.0.0.1":
-            target = (HTML / unquote(urlparse(url).path[1:])).read_bytes()
-            assert not anchor or f'id="{unquote(anchor)}"'.encode() in target, link
+    assert not article.locator("div.math").evaluate_all(CUT_OFF)
+    for image in article.locator("img").all():
+        assert image.evaluate("image => image.naturalWidth") and " " in image.get_attribute("alt")
+    assert article.locator("figure").count() == article.locator("figure figcaption").count()
+    for link in article.locator("a.numbers").all():
+        assert not pd.read_csv((HTML / name).parent / link.get_attribute("href")).empty
+    page.set_viewport_size(DESKTOP)
+    assert not article.locator(".pst-scrollable-table-container").evaluate_all(CUT_OFF)
 
 
-def test_search(page):
-    page.goto("search.html?q=hapax")
-    expect(page.locator("#search-results a[href*='good-turing']").first).to_be_visible()
+@pytest.mark.parametrize("name", [name for name in PAGES if name.startswith("experiments/")])
+def test_each_result_has_its_numbers(name):
+    text = (HTML / name).read_text("utf-8")
+    captions = re.findall(r"<figcaption>.*?</figcaption>", text, re.S)
+    assert captions and all(".csv" in caption for caption in captions)
+
+
+@pytest.mark.parametrize("name", ["bound", "experiments/travel-L2"])
+def test_a_download_stands_alone(page, name):
+    page.goto(f"{name}.html")
+    address = page.locator("a.btn-download-source-button").get_attribute("href")
+    notebook = nbformat.read((HTML / name).parent / address, 4)
+    outputs = [output.get("data", {}) for c in notebook.cells for output in c.get("outputs", [])]
+    prose = [cell.source for cell in notebook.cells if cell.cell_type == "markdown"]
+    prose = "\n".join(prose + [data.get("text/markdown", "") for data in outputs])
+    assert "**Figure.**" in prose and any("image/png" in data for data in outputs)
+    assert not LOCAL_LINK.search(prose) and not re.search(r":::|\.html", prose)
+    assert sum("parameters" in str(cell.metadata.get("tags")) for cell in notebook.cells) == 1
+
+
+@pytest.mark.parametrize(
+    ("query", "chapter"),
+    [("Eq. 12", "algorithm"), ("β", "good-turing"), ("ζ", "lsvi"), ("θ", "lsvi")],
+)
+def test_search_finds_first_where_a_thing_is_taught(page, query, chapter):
+    page.goto(f"search.html?q={query}")
+    first = page.locator("#search-results li a").first
+    expect(first).to_have_attribute("href", re.compile(rf"^{chapter}\.html#."))
 
 
 def test_the_sidebar_button(page):
@@ -92,7 +127,7 @@ def test_the_sidebar_button(page):
 
 def test_a_solution_unfolds(page):
     page.goto("problem.html")
-    answer = page.get_by_text("chance 0.5: after 4 plays")
-    expect(answer).to_be_hidden()
-    page.get_by_text("Show a solution").first.click()
-    expect(answer).to_be_visible()
+    solution = page.locator("details", has=page.get_by_text("Solution", exact=True)).first
+    expect(solution.locator("p").first).to_be_hidden()
+    solution.locator("summary").click()
+    expect(solution.locator("p").first).to_be_visible()

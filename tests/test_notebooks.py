@@ -2,61 +2,65 @@
 
 import ast
 import re
-from pathlib import Path
 
 import nbformat
-import papermill
 import pytest
+from making import pages, plain
 
-from ecimp.logs import log_folder
-
-BOOK = Path(__file__).parents[1] / "book"
-NOTEBOOKS = sorted(BOOK.glob("*.ipynb"))
+RAW_MARKUP = re.compile(r"\{[a-z:]+\}`|```\{|^:::|NBVAL|\]\(/", re.M)
+MISREADS = re.compile(r"(?<![\w.])[-−]0(\.0+)?%|\b(nan|inf)\b%?|np\.(float|int)\d")
 
 
-@pytest.fixture(params=NOTEBOOKS, ids=lambda path: path.stem)
+@pytest.fixture(params=pages.chapters(), ids=lambda page: page.name)
 def notebook(request):
-    return nbformat.read(request.param, 4)
+    return nbformat.read(request.param.path, 4)
 
 
-def code_cells(notebook):
-    return [cell for cell in notebook.cells if cell.cell_type == "code"]
+def tagged(notebook, tag):
+    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", [])]
 
 
-def test_the_marked_cells_alone_hold_output(notebook):
-    marked = [cell for cell in code_cells(notebook) if "# NBVAL_CHECK_OUTPUT" in cell.source]
-    assert marked and marked == [cell for cell in code_cells(notebook) if cell.outputs]
-    assert any(re.search(r"\d", output.text) for cell in marked for output in cell.outputs)
+def stored_prose(cells):
+    outputs = [output for cell in cells for output in cell.get("outputs", [])]
+    return "\n".join(o.get("text") or o.data.get("text/markdown", "") for o in outputs)
+
+
+def test_a_chapter_is_plain_markdown(notebook):
     assert notebook.metadata.kernelspec.name == "python3"
+    assert not [found[0] for cell in notebook.cells if (found := RAW_MARKUP.search(cell.source))]
 
 
-def test_claims_are_asserted_at_the_default_knobs(notebook):
-    [cell] = [c for c in code_cells(notebook) if "parameters" in c.metadata.get("tags", [])]
-    knobs = {
-        line.targets[0].id: ast.literal_eval(line.value) for line in ast.parse(cell.source).body
-    }
-    tree = ast.parse("\n".join(c.source for c in code_cells(notebook)))
-    [page] = [n for n in ast.walk(tree) if getattr(getattr(n, "func", 0), "id", 0) == "Page"]
-    published = {keyword.arg: ast.literal_eval(keyword.value) for keyword in page.keywords}
-    assert published == (knobs if "page.claim" in ast.unparse(tree) else {})
+def test_the_reference_is_plain_markdown():
+    texts = plain.references()
+    assert not [n for n, text in texts.items() if RAW_MARKUP.search(plain.without_autodoc(text))]
+    stored = (pages.BOOK / "reference" / "bibliography.md").read_text("utf-8")
+    assert stored == plain.bibliography(), "run `python book/build.py --refresh`"
 
 
-def template(**parameters):
-    return papermill.execute_notebook(
-        BOOK / "experiment.ipynb", None, parameters, progress_bar=False
-    )
+def test_the_prose_is_stored_and_nbval_compares_some_numbers(notebook):
+    prose = [c for c in notebook.cells if re.search(r"^page\.(say|table)", c.source, re.M)]
+    assert all(cell.outputs for cell in prose), "run `python book/build.py --refresh`"
+    compared = stored_prose(tagged(notebook, "nbval-check-output"))
+    assert re.search(r"\d", compared) and plain.UNDRAWN not in compared
+    words = re.sub(r"```.*?```|`.*?`", "", stored_prose(notebook.cells), flags=re.S)
+    assert not MISREADS.search(words)
 
 
-def test_the_template_takes_a_folder():
-    sizes = {"runs": 2, "campaigns": 2, "rounds": 3, "jobs": 1}
-    executed = template(dataset=str(log_folder("example")), influencers=3, L=2, **sizes)
-    assert "influencers: 3" in executed.cells[-1].outputs[0].text
+def test_each_knob_has_another_value_to_be_tested_at(notebook):
+    [cell] = tagged(notebook, "parameters")
+    knobs = {s.targets[0].id: ast.literal_eval(s.value) for s in ast.parse(cell.source).body}
+    others = cell.metadata.other_values
+    assert knobs.keys() == others.keys() and all(knobs[name] != others[name] for name in knobs)
 
 
-@pytest.mark.parametrize(
-    ("parameters", "message"),
-    [({"run": 2}, r"unknown parameters \['run'\]"), ({"dataset": 7}, "given as text, not 7")],
-)
-def test_the_template_checks_its_parameters(parameters, message):
-    with pytest.raises(papermill.PapermillExecutionError, match=message):
-        template(**parameters)
+def test_a_reader_meets_no_machinery(notebook):
+    folded = tagged(notebook, "remove-input") + tagged(notebook, "hide-input")
+    for cell in notebook.cells:
+        assert (cell in folded) == cell.metadata.get("jupyter", {}).get("source_hidden", False)
+        if cell in folded:
+            assert not [output for output in cell.outputs if output.output_type == "stream"]
+        elif cell.cell_type == "code":
+            assert not re.search(r"page\.(claim|solution)|^assert ", cell.source, re.M)
+    for cell in tagged(notebook, "hide-input"):
+        steps = map(ast.unparse, ast.parse(cell.source).body)
+        assert not all(re.match(r"import |from |page = |page\.(claim|say)", step) for step in steps)

@@ -17,6 +17,7 @@ import pandas as pd
 from IPython.display import display
 from IPython.utils.capture import capture_output
 
+from .. import plots
 from . import links
 
 PIXELS_PER_INCH = 96
@@ -47,6 +48,10 @@ def _as_published() -> bool:
     return "ECIMP_AS_PUBLISHED" in os.environ
 
 
+def _csv(numbers: pd.DataFrame | None) -> str | None:
+    return numbers.to_csv(index=False) if numbers is not None and _as_published() else None
+
+
 def _markdown(text: str, **about: Any) -> None:
     text = text if _as_published() else links.for_folder(text, Path())
     display({"text/markdown": text}, raw=True, metadata={"ecimp": about} if about else {})
@@ -68,8 +73,8 @@ class Page:
 
     def caption(self, text: str, name: str = "", numbers: pd.DataFrame | None = None) -> None:
         """Caption the picture just shown. The site offers `numbers` as a CSV file."""
-        csv = numbers.to_csv(index=False) if numbers is not None and _as_published() else None
-        _markdown(f"**Figure.** {inspect.cleandoc(text)}", kind="caption", name=name, csv=csv)
+        words = f"**Figure.** {inspect.cleandoc(text)}"
+        _markdown(words, kind="caption", name=name, csv=_csv(numbers))
 
     def anchor(self, name: str) -> None:
         """Mark the place where a link to `#name` lands."""
@@ -78,8 +83,6 @@ class Page:
 
     def figure(self, figure: Any, caption: str, name: str = "", alt: str = "") -> None:
         """Show a Matplotlib figure. `alt` describes it for those who cannot see it."""
-        from .. import plots  # slow to load, and a page with no figure has no use for it
-
         picture = io.BytesIO()
         figure.savefig(picture, format="png", dpi=2 * PIXELS_PER_INCH, facecolor="white")
         plots.plt.close(figure)
@@ -88,7 +91,7 @@ class Page:
         data = {"image/png": base64.b64encode(picture.getvalue()).decode(), "text/plain": alt}
         self.anchor(name)
         display(data, raw=True, metadata={"image/png": size})
-        self.caption(caption, name, getattr(plots, "numbers", lambda _: None)(figure))
+        self.caption(caption, name, plots.numbers(figure))
 
     def table(
         self,
@@ -97,15 +100,17 @@ class Page:
         caption: str = "",
         name: str = "",
         markdown: bool = False,
+        numbers: pd.DataFrame | None = None,
     ) -> None:
         """Show a table, with one format for all columns or one for each.
 
         Its text stays text, unless `markdown` allows links and mathematics in it. An index of
-        unnamed row numbers is left out.
+        unnamed row numbers is left out. The site offers a named table, or `numbers` in its place,
+        as a CSV file.
         """
         styles = dict.fromkeys(frame, formats) if isinstance(formats, str) else formats
         numbered = frame.index.name is None and pd.api.types.is_integer_dtype(frame.index)
-        labels = [] if numbered else [name or "" for name in frame.index.names]
+        labels = [] if numbered else [level or "" for level in frame.index.names]
         flat = frame if numbered else frame.reset_index(allow_duplicates=True)
         heads = [", ".join(map(str, c)) if isinstance(c, tuple) else c for c in frame]
         forms = ["{}"] * len(labels) + [styles.get(column, "{}") for column in frame]
@@ -113,7 +118,7 @@ class Page:
         cells = [[str(cell) if markdown else literal(cell) for cell in row] for row in rows]
         cells.insert(1, ["--:" if dtype.kind in "iuf" else ":--" for dtype in flat.dtypes])
         title = f"**Table.** {inspect.cleandoc(caption)}\n\n" if caption else ""
-        csv = frame.to_csv(index=not numbered) if name and _as_published() else None
+        csv = _csv(plots.as_text(flat if numbers is None else numbers))
         self.anchor(name)
         body = "\n".join(f"| {' | '.join(row)} |" for row in cells)
         _markdown(title + body, kind="table", name=name, csv=csv)
