@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import checks
 from .base import Policy, label
+from .fans import MeanReach
 from .fresh_reach import FreshReach
 from .good_turing import FatGTUCB, RLFatGTUCB
 from .lsvi import LSVIUCB, SeparateLSVIUCB
@@ -19,7 +20,7 @@ __all__ = ["Oracle", "Policy", "label"]
 Policies = str | Policy | Sequence[str | Policy] | Mapping[str, str | Policy]
 
 _PAPER = (LSVIGTUCB, LSVIUCB, SeparateLSVIUCB, FatGTUCB, RLFatGTUCB)
-_OTHERS = (Random, RoundRobin, LogNormLinUCB, LinTS, FreshReach, Oracle)
+_OTHERS = (Random, RoundRobin, LogNormLinUCB, LinTS, MeanReach, FreshReach, Oracle)
 POLICIES: dict[str, type[Policy]] = {kind.name: kind for kind in _PAPER + _OTHERS}
 PAPER_POLICIES = tuple(POLICIES)[: len(_PAPER)]
 
