@@ -18,6 +18,8 @@ class Prospects(NamedTuple):
 
     A play has one of its outcomes, all equally likely. An outcome is a list of users, each of
     whom is activated for certain or, if `chance` is given, independently with that chance.
+    Where the spreads of a round go together, a play has one outcome, and `trials` says in which
+    of some trial rounds each member was activated.
     """
 
     members: Ints
@@ -25,15 +27,17 @@ class Prospects(NamedTuple):
     outcomes: Ints
     among: Ints  # where the outcomes of each (run, influencer) start
     chance: Floats | None = None  # (runs, members)
+    trials: Ints | None = None  # (members, words), with a bit for each trial
 
     def check(self, runs: int, influencers: int, users: int) -> None:
         """Refuse numbers that are out of range, since the oracle's loop does not look."""
-        members, starts, outcomes, among, chance = self
+        members, starts, outcomes, among, chance, trials = self
         limits = users, len(members) + 1, len(starts) - 1, len(outcomes) + 1
         if not (
             all(map(all_below, self[:4], limits))
             and len(among) == runs * influencers + 1
             and (chance is None or chance.shape == (runs, len(members)))
+            and (trials is None or trials.shape[:-1] == members.shape)
         ):
             raise ValueError("the world's prospects do not fit its runs, influencers and users")
 

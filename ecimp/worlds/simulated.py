@@ -10,7 +10,7 @@ from .. import checks
 from ..arrays import Floats, offsets_of
 from .audiences import AudienceWorld
 from .base import World
-from .graph import CascadeWorld
+from .graph import CascadeWorld, Edges
 
 LARGEST_WORLD = 500_000_000  # numbers in the profiles or the graph
 
@@ -50,7 +50,9 @@ def synthetic(
     attachment
         How many older nodes each new one joins.
     depth
-        The hops after which a cascade stops, or None to let it run to its end.
+        The hops after which a cascade stops, or None to let it run to its end. Beyond one hop, a
+        round is one Independent Cascade from all who are played, and no influencer counts as
+        reached. The oracle then estimates from 16 trial rounds, and is slow.
     seed
         It makes the graph and the users' profiles.
     """
@@ -77,7 +79,8 @@ def synthetic(
         tastes = tastes.repeat(influencers, axis=0)
         world = AudienceWorld(members, starts, profiles[:, members], tastes, *shared)
     else:
-        world = CascadeWorld(np.concatenate(lists), offsets_of(degrees), profiles, hubs, *shared)
+        edges = Edges.of(degrees, np.concatenate(lists), np.ones(degrees.sum()))
+        world = CascadeWorld(edges, hubs, hubs.tolist(), *shared, profiles.astype(np.float32))
     world.context_scale = math.sqrt(1.1 * context_size)
     return world
 
