@@ -10,6 +10,7 @@ dependencies:
   - networkx>=3.2
   - numba>=0.61
   - numpy>=2.0
+  - openpyxl>=3.1.5
   - pandas>=2.2
   - platformdirs>=4
   - pooch>=1.8

@@ -1,6 +1,9 @@
 """The paper's encoding of tweets: the share of their words in each of 24 GloVe clusters."""
 
 import csv
+import re
+import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +14,27 @@ from ecimp.logs.topics import Topics
 from . import DataError
 
 CLUSTERS = 24
+LINK = re.compile(r"\bURL\b")  # what the tweets have for a link, where GloVe has <url>
+MARKER = "_url_"  # both become this, which survives the cutting into words
+
+
+def _read(path: Path, **options: object) -> pd.DataFrame:
+    layout = {"sep": " ", "header": None, "quoting": csv.QUOTE_NONE, "na_filter": False} | options
+    if path.suffix.lower() != ".zip":
+        return pd.read_csv(path, **layout)
+    with zipfile.ZipFile(path) as archive:
+        # Stanford's archive has a file for each dimension, and the paper's 200 is the largest.
+        largest = max(archive.infolist(), key=lambda member: member.file_size)
+        with archive.open(largest) as file:
+            return pd.read_csv(file, **layout)
+
+
+def _vectors(path: Path) -> pd.DataFrame:
+    first, second = (_read(path, skiprows=line, nrows=1).iloc[0] for line in (0, 1))
+    first_width, width = (int((cells != "").sum()) for cells in (first, second))
+    counts_line = first_width == 2 < width  # gensim's
+    types = {0: str} | dict.fromkeys(range(1, width), np.float32)
+    return _read(path, skiprows=int(counts_line), usecols=range(width), dtype=types, index_col=0)
 
 
 def encode(texts: list[str], path: Path) -> tuple[list[str], list[list[str]]]:
@@ -20,17 +44,15 @@ def encode(texts: list[str], path: Path) -> tuple[list[str], list[list[str]]]:
     """
     from sklearn.cluster import KMeans
 
-    layout = {"sep": " ", "header": None, "quoting": csv.QUOTE_NONE, "na_filter": False}
     try:
-        width = pd.read_csv(path, skiprows=1, nrows=1, **layout).shape[1]
-        counts_line = pd.read_csv(path, nrows=1, **layout).shape[1] == 2 < width  # gensim's
-        types = {0: str} | dict.fromkeys(range(1, width), np.float32)
-        table = pd.read_csv(path, skiprows=int(counts_line), dtype=types, index_col=0, **layout)
+        table = _vectors(path).rename(index={"<url>": MARKER})
         clusters = KMeans(CLUSTERS, random_state=0, copy_x=False).fit_predict(table.to_numpy())
+    except (EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise DataError(f"{path.name} is cut off or damaged ({error})") from None
     except ValueError as error:
         raise DataError(
             f"{path.name} is not a file of {CLUSTERS} or more word vectors ({error})"
         ) from None
     topics = Topics(list(table.index), np.eye(CLUSTERS)[clusters])
-    cells = [[str(share) for share in topics.encode(text)] for text in texts]
+    cells = [[str(share) for share in topics.encode(LINK.sub(MARKER, text))] for text in texts]
     return [f"topic_{i}" for i in range(CLUSTERS)], cells

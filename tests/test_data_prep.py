@@ -4,6 +4,7 @@ import http.server
 import io
 import tarfile
 import threading
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -184,15 +185,43 @@ def test_a_broken_aminer_dump_leaves_nothing(tmp_path, data):
     assert not list(data.rglob("*"))
 
 
-@pytest.mark.parametrize("first_line", ["", "50 2\n"], ids=["stanford", "gensim"])
-def test_glove_clusters(tmp_path, first_line):
-    vectors = [f"w{c}{twin} {100 * c} {i}" for c in range(24) for i, twin in enumerate("ab")]
-    path = tmp_path / "glove.txt"
-    path.write_text(first_line + "\n".join([*vectors, '" 0 0.5', "null 0 0.5"]), encoding="utf-8")
-    header, cells = twitter.glove.encode(["W3a w3b unknown w7a null", "w3b"], path)
-    mixed, pure = np.array(cells, float)
+VECTORS = "".join(
+    [f"w{c}{twin} {100 * c} {i}\n" for c in range(24) for i, twin in enumerate("ab")]
+    + ['" 0 0.5\n', "null 0 0.5\n", "<url> 500 0.5\n", "url 900 0.5\n"]
+)
+
+
+def zipped(text):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("glove.1d.txt", "w3a 1\nw3b 2\n")
+        archive.writestr("glove.2d.txt", text)
+    return content.getvalue()
+
+
+GLOVE_FILES = {
+    "stanford.txt": VECTORS.encode(),
+    "gensim.gz": gzip.compress(f"52 2\n{VECTORS}".encode(), mtime=0),
+    "trailing-spaces.txt": VECTORS.replace("\n", " \n").encode(),
+    "published.zip": zipped(VECTORS),
+}
+
+
+@pytest.mark.parametrize("name", GLOVE_FILES)
+def test_glove_clusters(tmp_path, name):
+    (tmp_path / name).write_bytes(GLOVE_FILES[name])
+    texts = ["W3a w3b unknown w7a null", "w3b", "URL", "w5a"]
+    header, cells = twitter.glove.encode(texts, tmp_path / name)
+    mixed, pure, link, beside_link = np.array(cells, float)
     assert len(header) == 24 and sorted(mixed)[-4:] == [0, 0.25, 0.25, 0.5]
-    assert pure[mixed.argmax()] == 1
+    assert pure[mixed.argmax()] == 1 and link[beside_link.argmax()] == 1
+
+
+@pytest.mark.parametrize("name", ["gensim.gz", "published.zip"])
+def test_cut_off_vectors(tmp_path, name):
+    (tmp_path / name).write_bytes(GLOVE_FILES[name][:-30])
+    with pytest.raises(DataError, match=f"{name} is cut off"):
+        twitter.glove.encode(["w3b"], tmp_path / name)
 
 
 @pytest.mark.parametrize(

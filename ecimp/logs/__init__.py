@@ -8,7 +8,10 @@ import pandas as pd
 import platformdirs
 
 from ..files import PathLike
+from .columns import Columns
 from .log import Log
+from .reading import Reading
+from .tables import find
 
 __all__ = ["PREPARED", "SHIPPED", "Log", "LogSource", "data_directory", "log_folder", "read_log"]
 
@@ -29,30 +32,71 @@ def data_directory() -> Path:
 
 
 def log_folder(source: PathLike) -> Path:
-    """The folder for a dataset's name or a path. It may not exist."""
+    """The folder of a named log, or else the source as a path. It may not exist."""
     if source in SHIPPED:
         return Path(__file__).with_name(str(source))
     return data_directory() / source if source in PREPARED else Path(source).expanduser()
 
 
-def read_log(source: LogSource, reposts: pd.DataFrame | None = None) -> Log:
-    """Read a log from a folder, by its name, or from DataFrames of posts and of reposts.
+def read_log(
+    source: LogSource,
+    reposts: PathLike | pd.DataFrame | None = None,
+    *,
+    columns: Columns | None = None,
+    encoding: str = "utf-8",
+) -> Log:
+    """Read a log of posts and of who responded to them.
 
-    Posts have `post_id`, `author_id`, an optional `time`, and `text` or `topic_*` columns.
-    Reposts have `post_id` and `user_id`. A file may be up to 4 GB, uncompressed.
+    Each row is used, or counted in `Log.left_out`, or stops the read with its line and the cause.
+    A file may be CSV, TSV, either with `.gz`, Parquet or `.xlsx`, and up to 4 GB unpacked.
+
+    Parameters
+    ----------
+    source : str, path, DataFrame or Log
+        A log's name, such as "travel"; a folder with `posts.csv` and `reposts.csv`; or one table,
+        as a file or a DataFrame. A table has `post_id`, `author_id`, an optional `time`, and `text`
+        or numeric `topic_*` columns. Without `reposts`, it also has `parent_id`: a row with a
+        parent is its author's response to the post at the root of the thread.
+    reposts : path or DataFrame, optional
+        A second table, with the `post_id` and `user_id` of each response.
+    columns : dict, optional
+        Your names for those columns, such as ``{"post_id": "id"}``. Given a list of names, each row
+        takes the first that it fills. ``{"time": None}`` ignores the times.
+    encoding : str
+        Of text files, such as "cp1252" or "utf-16".
+
+    Returns
+    -------
+    Log
+
+    Examples
+    --------
+    >>> export = pd.DataFrame(
+    ...     [[1, None, "ana", "Garlic soup"], [2, 1, "u1", "Yum"], [3, 2, "u2", "Agreed"]],
+    ...     columns=["id", "reply_to", "author_id", "text"],
+    ... )
+    >>> log = read_log(export, columns={"post_id": "id", "parent_id": "reply_to"})
+    >>> log.posts["text"].tolist(), log.user_ids.tolist()
+    (['Garlic soup'], ['u1', 'u2'])
     """
-    from . import reading, tables
-
-    if isinstance(source, pd.DataFrame) and isinstance(reposts, pd.DataFrame):
-        return reading.read(source, reposts, "a log")
-    if isinstance(source, Log) and reposts is None:
+    if isinstance(source, Log) and reposts is None and not columns:
         return source
-    if not isinstance(source, str | os.PathLike) or reposts is not None:
-        raise TypeError("a log must be a name, a folder, or two DataFrames: posts and reposts")
-    folder = log_folder(source)
-    if not folder.is_dir():
-        if isinstance(source, str) and source in PREPARED:
-            raise FileNotFoundError(f"the {source} log is not prepared; run `{PREPARED[source]}`")
-        raise FileNotFoundError(f"{source} is not a folder with posts.csv and reposts.csv")
-    posts = tables.find(folder, "posts")
-    return reading.read(posts, tables.find(folder, "reposts"), folder.resolve().name)
+    reading, first = Reading(columns or {}, encoding), _existing(source)
+    second = None if reposts is None else _existing(reposts)
+    if isinstance(first, Path) and first.is_dir() and second is None:
+        return reading.log(first.resolve().name, find(first, "posts"), find(first, "reposts"))
+    return reading.log(first.stem if isinstance(first, Path) else "a log", first, second)
+
+
+def _existing(source: object) -> Path | pd.DataFrame:
+    if isinstance(source, pd.DataFrame):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(
+            f"a log must be a name, a folder, a file or a DataFrame, not {source!r:.60}"
+        )
+    if (path := log_folder(source)).exists():
+        return path
+    if isinstance(source, str) and source in PREPARED:
+        raise FileNotFoundError(f"the {source} log is not prepared; run `{PREPARED[source]}`")
+    raise FileNotFoundError(f"there is no file or folder {source}")

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 SPACES = "\0\t\n\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff"
-SPACES += "".join(map(chr, range(0x2000, 0x200C)))
+SPACES += "".join(map(chr, range(0x2000, 0x200B)))
 NOBODY = {"[deleted]", "[removed]", "[unknown]", "deleted user", "deleted account", "#n/a", "<na>"}
 WHOLE, ROUNDED = re.compile(r"^(-?\d+)\.0+$"), re.compile(r"\d([.,]\d+)?[eE]\+\d+")
 KEPT_DIGITS = 15  # a spreadsheet turns the rest of a number into zeros
@@ -26,7 +26,7 @@ def tidy(cell: Any) -> str:
 
 
 def _tidy_id(value: Any, name: str) -> str:
-    text, rounded = tidy(value), False
+    text, rounded = tidy(value).strip("\u200b"), False  # a zero-width space
     if isinstance(value, float | np.floating) and value.is_integer():
         # Past 2^53, or 2^24 in 32 bits, a float cannot tell a number from its neighbour.
         text, rounded = str(int(value)), bool(np.spacing(np.abs(value)) > 1)

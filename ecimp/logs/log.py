@@ -9,6 +9,8 @@ import pandas as pd
 
 from ..arrays import Ints
 
+UNKNOWN = "about unknown posts"
+
 
 @dataclass(eq=False, repr=False)
 class Log:
@@ -21,8 +23,13 @@ class Log:
     starts: Ints
     user_ids: np.ndarray
     """Everyone who reposted a known post, in order."""
-    unknown_reposts: int
-    """How many rows of reposts named a post that the log does not have."""
+    left_out: dict[str, int]
+    """How many rows were not used, by reason. Any other row is a post or one user's response."""
+
+    @property
+    def unknown_reposts(self) -> int:
+        """How many responses named a post that the log does not have."""
+        return self.left_out.get(UNKNOWN, 0)
 
     @cached_property
     def fingerprint(self) -> str:
