@@ -64,6 +64,7 @@ SPELLINGS = {
     "a padded title": lambda t: "By post_id,,,,\n,,,,\n" + t,
     "rows reversed": lines(lambda r: [r[0], *r[:0:-1]]),
     "duplicates": lines(lambda r: r + r[1:]),
+    "quoted and padded": lambda t: re.sub(r"[^,\n]+", r' "\g<0>"  ', t),
     "all quoted": lambda t: re.sub(r"[^,\n]+", r'"\g<0>"', t),
 }
 
@@ -85,6 +86,16 @@ def test_gzip_parquet_dataframes_and_an_odd_folder(tmp_path):
     duckdb.from_df(posts).write_parquet(str(tmp_path / "posts.parquet"))
     (tmp_path / "posts.parquet").rename(folder / "posts.parquet")
     assert content(ecimp.read_log(folder)) == content(ecimp.read_log(posts, reposts)) == CLEAN
+
+
+def test_a_parquet_file_of_several_chunks(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "CHUNK", 1)
+    ids = [2**60 + number for number in range(5000)]
+    reposts = pd.DataFrame({"post_id": "1", "user_id": pd.array([*ids, None], "Int64")})
+    duckdb.from_df(reposts).write_parquet(str(write(tmp_path, TEXTS) / "fans.parquet"))
+    with pytest.warns(UserWarning, match="1 row with no user.*fans.parquet row 5000"):
+        log = ecimp.read_log(tmp_path / "posts.csv", tmp_path / "fans.parquet")
+    assert log.user_ids.tolist() == list(map(str, ids))
 
 
 def test_whole_floats_are_the_same_ids():

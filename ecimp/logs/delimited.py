@@ -30,7 +30,9 @@ def read(file: Iterator[str], wanted: Wanted) -> pd.DataFrame:
     splits = {s: [next(split([line[:100_000]], delimiter=s)) for line in top] for s in ",;\t|"}
     separator = max(splits, key=lambda s: max(map(wanted.likeness, splits[s])))
     above, lines = wanted.find_header(splits[separator]), array("q")
-    reader = split(chain(top[above:], file), delimiter=separator, strict=True)
+    padded = re.compile(rf'(?<!")" +(?=[{separator}]|$)')  # spaces after a quote are no fault
+    body = (padded.sub('"', line) if '" ' in line else line for line in chain(top[above:], file))
+    reader = split(body, delimiter=separator, strict=True)
     rows = _whole_rows(reader, above, wanted, lines)
 
     topics = {own[0] for ours, own in wanted.places.items() if ours.startswith("topic_")}
@@ -39,13 +41,13 @@ def read(file: Iterator[str], wanted: Wanted) -> pd.DataFrame:
     while batch := list(islice(rows, BATCH)):
         for place, part in parts.items():
             cells = [row[place] for row in batch]
-            part.append(_floats(cells) if place in topics else _shared(cells, seen))
+            part.append(_floats(cells) if place in topics else shared(cells, seen))
     index = pd.Index(np.asarray(lines), name="line")
     columns = {place: np.concatenate(parts.pop(place)) for place in list(parts)}
     return wanted.pick({p: pd.Series(c, index, c.dtype, copy=False) for p, c in columns.items()})
 
 
-def _shared(cells: list[str], seen: dict[str, str]) -> np.ndarray:
+def shared(cells: list[str], seen: dict[str, str]) -> np.ndarray:
     """Equal cells become one string, so that a row of a large log costs only its pointers."""
     return np.fromiter(map(seen.setdefault, cells, cells), object, len(cells))
 

@@ -127,10 +127,12 @@ def _split(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         raise ValueError(f"no row has a parent_id, so the log has no responses.{NO_COUNTS}")
     links = pd.DataFrame({"id": ids, "up": parents.mask(is_post, ids)})[ids != ""].drop_duplicates()
     _refuse(ids[links.index], links["id"].duplicated(), "has two parents")
-    up, roots = links.set_index("id")["up"], parents[~is_post]
-    for _ in range(len(up).bit_length()):  # each pass doubles the steps taken towards the root
-        up = up.map(up).fillna(up)
-    roots = roots.map(up).fillna(roots)
+    parent_of = links.set_index("id")["up"]
+    up = parent_of.index.get_indexer(parent_of)
+    up = np.where(up < 0, np.arange(len(up)), up)  # a row whose parent is unknown tops its thread
+    for _ in range(len(up).bit_length()):  # each pass doubles the steps taken towards the top
+        up = up[up]
+    roots = parents.map(parent_of.iloc[up].set_axis(parent_of.index)).fillna(parents)[~is_post]
     _refuse(ids[~is_post], roots.isin(ids[~is_post]), "is in a thread that goes round in a circle")
     responses = {"post_id": roots.astype("category"), "user_id": rows["author_id"][~is_post]}
     return rows[is_post], pd.DataFrame(responses)

@@ -18,6 +18,7 @@ from .columns import TITLE_LINES, Wanted
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", ".parquet", ".xlsx")
 LARGEST_FILE = 4 * 10**9
+CHUNK = 50  # of DuckDB's vectors, which have 2,048 rows
 DAMAGE = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, SyntaxError)  # of XML
 
 
@@ -75,7 +76,13 @@ def _parquet(path: Path) -> pd.DataFrame:
 
     try:
         with duckdb.connect() as db:
-            return db.read_parquet(glob.escape(str(path.resolve()))).df()
+            db.execute("FROM read_parquet(?)", [glob.escape(str(path.resolve()))])
+            chunks, seen = [db.fetch_df_chunk(CHUNK)], dict[str, str]()
+            while len(chunk := db.fetch_df_chunk(CHUNK)):
+                for name in (name for name, kind, *_ in db.description if kind == "VARCHAR"):
+                    chunk[name] = delimited.shared(chunk[name].tolist(), seen)
+                chunks.append(chunk)
+            return pd.concat(chunks, ignore_index=True)
     except duckdb.Error as error:
         raise ValueError(f"{path.name} is damaged: {error}") from None
 
