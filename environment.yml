@@ -5,6 +5,7 @@ dependencies:
   - python>=3.11,<3.14  # what conda-forge's builds were tried on
   - cloudpickle>=3
   - duckdb>=1.4
+  - filelock>=3.20.3
   - joblib>=1.4
   - matplotlib>=3.9
   - networkx>=3.2
