@@ -4,6 +4,7 @@ Nothing here comes from the package. A campaign is a list of rounds, and a round
 context, and a dict from each played influencer to the set of users whom they activated.
 """
 
+from dataclasses import dataclass
 from math import inf, log, sqrt
 
 import numpy as np
@@ -27,42 +28,65 @@ def last_reward(k, rounds):
     return credit(k, rounds[: ends[-1]]) if ends else 0
 
 
-def hapaxes(k, rounds):
-    every = [users for _, played in rounds for users in played.values()]
+def rewards_of(k, rounds):
+    return [credit(k, rounds[: h + 1]) for h, (_, played) in enumerate(rounds) if k in played]
+
+
+def hapaxes(k, rounds, own_only=False):
+    every = [users for _, played in rounds for j, users in played.items() if j == k or not own_only]
     return [sum(sum(u in s for s in every) == 1 for u in own) for own in spreads_of(k, rounds)]
 
 
+@dataclass
 class Reference:
-    def __init__(self, K, T, H, scale, c=0.0005, eta=1.0, delta=0.01, gamma="1/n"):
-        self.K, self.T, self.H, self.scale = K, T, H, scale
-        self.c, self.eta, self.delta, self.gamma = c, eta, delta, GAMMAS[gamma]
+    K: int
+    T: int
+    H: int
+    scale: float
+    context_scale: float = 1
+    c: float = 0.0005
+    eta: float = 1.0
+    delta: float | None = None  # LSVI takes 0.01 for None, and the Fat-GT baselines take log 4h
+    gamma: str = "1/n"
+    whole_spreads: bool = False
+    own_hapaxes: bool = False
+    cap: bool = True
+    play_all: bool = False
+    add_spread: bool = True
+    theorem_bonus: bool = True
 
-    def good_turing(self, k, rounds, earlier):
+    def good_turing(self, k, rounds, earlier, delta):
         """R̂, λ̂ and β of Eq. 8 and 9 after these rounds, or None if k was never played."""
-        own, g = spreads_of(k, rounds), self.gamma
+        own, g = spreads_of(k, rounds), GAMMAS[self.gamma]
         n = len(own)
         if n:
-            potential = sum(u * g(n + 1) / g(i) for i, u in enumerate(hapaxes(k, rounds), 1)) / n
-            spread = g(n + 1) / n * sum(len(s) / g(i) for i, s in enumerate(own, 1))
+            once = hapaxes(k, rounds, self.own_hapaxes)
+            r = list(map(len, own)) if self.whole_spreads else rewards_of(k, rounds)
+            potential = sum(once[i - 1] * g(n + 1) / g(i) for i in range(1, n + 1)) / n
+            spread = g(n + 1) / n * sum(r[s - 1] / g(s) for s in range(1, n + 1))
         else:
             firsts = [len(spreads_of(k, c)[0]) for c in earlier if spreads_of(k, c)]
             if not firsts:
                 return None
             n, potential, spread = 1, np.mean(firsts), np.mean(firsts)
-        x = log(4 * (len(rounds) + 1))
+        x = log(4 / delta) if delta else log(4 * (len(rounds) + 1))
         return potential, spread, (1 + sqrt(2)) * sqrt(spread * x / n) + x / (3 * n)
 
     def fat_gt(self, k, past, rounds, context):
-        found = self.good_turing(k, rounds, [])
+        found = self.good_turing(k, rounds, [], self.delta)
         return found[0] + found[2] if found else inf
 
-    def rl_fat_gt(self, k, past, rounds, context):
-        campaigns = [*past, rounds]
-        terms = [self.good_turing(k, c[: len(rounds)], past[:t]) for t, c in enumerate(campaigns)]
+    def averaged(self, k, past, rounds, delta):
+        h, campaigns = len(rounds), [*past, rounds]
+        terms = [self.good_turing(k, c[:h], past[:t], delta) for t, c in enumerate(campaigns)]
         terms = [potential + bonus for potential, _, bonus in filter(None, terms)]
         return np.mean(terms) if terms else inf
 
+    def rl_fat_gt(self, k, past, rounds, context):
+        return self.averaged(k, past, rounds, self.delta)
+
     def features(self, k, rounds, context, shared):
+        context = np.array(context) / self.context_scale
         if shared:
             return np.array([*context, *(k == other for other in range(self.K))], float)
         n = len(spreads_of(k, rounds))
@@ -85,8 +109,9 @@ class Reference:
                 sigma += np.outer(phi, phi)
                 b += phi * (credit(k, campaign[: h + 1]) / self.scale + value)
         inverse = np.linalg.inv(sigma)
-        zeta = self.c * d * self.H * sqrt(log(2 * d * self.T * self.H / self.delta))
-        return lambda phi: min(phi @ inverse @ b + zeta * sqrt(phi @ inverse @ phi), self.H - h)
+        zeta = self.c * d * self.H * sqrt(log(2 * d * self.T * self.H / (self.delta or 0.01)))
+        most = self.H - h if self.cap else inf
+        return lambda phi: min(phi @ inverse @ b + zeta * sqrt(phi @ inverse @ phi), most)
 
     def lsvi_separate(self, k, past, rounds, context, shared=False):
         if not any(spreads_of(k, campaign) for campaign in [*past, rounds]):
@@ -99,11 +124,14 @@ class Reference:
         return self.lsvi_separate(k, past, rounds, context, shared=True)
 
     def lsvi_gt(self, k, past, rounds, context):
-        found = self.good_turing(k, rounds, past)
-        good_turing = self.rl_fat_gt(k, past, rounds, context) + found[1] if found else inf
+        delta = (self.delta or 0.01) if self.theorem_bonus else None
+        found = self.good_turing(k, rounds, past, delta)
+        if not found:
+            return inf
+        good_turing = self.averaged(k, past, rounds, delta) + self.add_spread * found[1]
         return max(self.lsvi_separate(k, past, rounds, context), good_turing)
 
-    def scores(self, name, *state):
+    def scores(self, name, past, rounds, context):
         score = {
             "lsvi-gt-ucb": self.lsvi_gt,
             "lsvi-ucb": self.lsvi,
@@ -111,7 +139,8 @@ class Reference:
             "fat-gt-ucb": self.fat_gt,
             "rl-fat-gt-ucb": self.rl_fat_gt,
         }[name]
-        return [score(k, *state) for k in range(self.K)]
+        waiting = [self.play_all and not spreads_of(k, rounds) for k in range(self.K)]
+        return [inf if waiting[k] else score(k, past, rounds, context) for k in range(self.K)]
 
 
 def top(scores, noise, L):

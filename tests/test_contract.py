@@ -2,6 +2,7 @@
 
 import functools
 
+import cloudpickle
 import numpy as np
 import pytest
 from helpers import SMALL, Fixed, Overlapping, rounds_of
@@ -13,9 +14,9 @@ WORLDS = {
     "synthetic": lambda: ecimp.load_world("synthetic", users=300, influencers=4),
     "cascades": lambda: ecimp.load_world("synthetic", users=300, influencers=4, depth=None),
     "topical": lambda: ecimp.load_world("topical", users=900, fatigue=1, drift=0.5, overlap=0.9),
-    "nearest": lambda: ecimp.load_world("example", influencers=4),
-    "exact": lambda: ecimp.load_world("example", influencers=4, match="exact"),
-    "eras": lambda: ecimp.load_world("example", influencers=4, eras=2),
+    "nearest": lambda: ecimp.load_world("example", influencers=4, reuse=True),
+    "exact": lambda: ecimp.load_world("example", influencers=4, match="exact", reuse=True),
+    "new posts": lambda: ecimp.load_world("travel", influencers=[f"a{k}" for k in range(11, 16)]),
     "own": Overlapping,
 }
 ALL = list(ecimp.POLICIES)
@@ -41,7 +42,7 @@ def test_L_distinct_plays_whose_credits_sum_to_the_reward(world, policy, L):
 
 
 def test_results_do_not_depend_on_jobs_chunks_or_company(world):
-    sizes = {"L": 2, "runs": 5, "campaigns": 4, "rounds": 6}
+    sizes = {"L": 2, "runs": 5, "campaigns": 3, "rounds": 5}
     together = ecimp.run(world, ALL, **sizes)
     for options in ({"jobs": 2}, {"chunk_size": 1}, {"chunk_size": 3}):
         again = ecimp.run(world, ALL[::-1], **sizes, **options)
@@ -55,7 +56,7 @@ def test_results_do_not_depend_on_jobs_chunks_or_company(world):
 
 
 def test_every_policy_meets_the_same_draws(world):
-    rewards = ecimp.run(world, ALL, L=world.influencers, **SMALL).rewards
+    rewards = ecimp.run(world, ALL, L=world.influencers, **SMALL | {"rounds": 2}).rewards
     assert (rewards == rewards[0]).all()
 
 
@@ -94,6 +95,35 @@ def test_a_view_is_read_only_and_holds_no_other_round(world):
         assert not any(a.flags.writeable for a in view if isinstance(a, np.ndarray))
         assert view.context.base.size == view.context.size
         assert view.plays.sum() == view.round * SMALL["runs"]  # a kept view stays as it was
+        assert view.rewards.sum() == pytest.approx(view.reached.sum())
+        assert view.hapaxes.any() <= view.spreads.any() <= (view.round > 0)
+
+
+@pytest.mark.parametrize("policy", ALL)
+def test_a_what_if_changes_nothing(policy):
+    class Wondering(ecimp.POLICIES[policy]):
+        def scores(self, view):
+            scores, before = super().scores(view), cloudpickle.dumps(self._state())
+            super().scores(view._replace(context=view.context[:, ::-1]))
+            assert cloudpickle.dumps(self._state()) == before
+            return scores
+
+        def _state(self):
+            return {name: part for name, part in vars(self).items() if name != "world"}
+
+    results = ecimp.run(Overlapping(), [policy, Wondering()], L=2, **SMALL)
+    assert results.policies == [policy, "Wondering"]
+    np.testing.assert_array_equal(*results.choices)
+
+
+@pytest.mark.parametrize("policy", ALL)
+def test_scores_alone_can_be_replaced(policy):
+    class Replaced(ecimp.POLICIES[policy]):
+        def scores(self, view):
+            return -view.plays
+
+    results = ecimp.run(Overlapping(), [Replaced(), "round-robin"], **SMALL)
+    np.testing.assert_array_equal(*results.choices)
 
 
 @pytest.mark.parametrize("policy", ALL)

@@ -4,7 +4,6 @@ import os
 
 import joblib
 import numpy as np
-import psutil
 import pytest
 
 import ecimp
@@ -33,12 +32,19 @@ def test_a_cluster_gives_the_serial_results(client, tmp_path, kill):
                 (tmp_path / f"worker-{os.getpid()}").touch()
                 if kill and not (tmp_path / "killed").exists():
                     (tmp_path / "killed").touch()
-                    psutil.Process().kill()
+                    os._exit(1)
             return view.last_reward + 50 / (1 + view.plays)
 
-    world = ecimp.load_world("example", influencers=5)
+    world = ecimp.load_world("example", influencers=5, reuse=True)
     policies = ["lsvi-gt-ucb", FromANotebook(), "fresh-reach", "oracle"]
     with joblib.parallel_config(backend="dask", client=client):
         spread_out = ecimp.run(world, policies, chunk_size=2, **SIZES)
     np.testing.assert_array_equal(spread_out.rewards, ecimp.run(world, policies, **SIZES).rewards)
     assert list(tmp_path.glob("worker-*")) and (tmp_path / "killed").exists() == kill
+
+
+def test_one_job_runs_here(client):
+    world = ecimp.load_world("topical", users=500)
+    with joblib.parallel_config(backend="dask", client=client):
+        here = ecimp.run(world, "random", jobs=1, **SIZES)
+    np.testing.assert_array_equal(here.rewards, ecimp.run(world, "random", **SIZES).rewards)

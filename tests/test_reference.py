@@ -8,22 +8,27 @@ from reference import Reference, top
 import ecimp
 from ecimp import draws
 
-SETTINGS = [
-    {},
-    {"c": 0.002, "eta": 0.3, "gamma": "1"},
-    {"c": 0.06, "delta": 0.2, "gamma": "1/sqrt(n)"},
-]
+SETTINGS = {
+    "as printed": {},
+    "no fatigue": {"c": 0.002, "eta": 0.3, "gamma": "1", "play_all": True, "add_spread": False},
+    "capped": {"c": 0.06, "delta": 0.2, "gamma": "1/sqrt(n)"},
+    "no cap": {"c": 0.06, "cap": False, "own_hapaxes": True},
+    "whole spreads": {"c": 0.0, "whole_spreads": True, "theorem_bonus": False},
+    "Good-Turing is heard": {"c": 0.0, "delta": 0.2, "own_hapaxes": True},
+}
 
 
 @pytest.mark.parametrize("name", ecimp.PAPER_POLICIES)
-@pytest.mark.parametrize("settings", SETTINGS, ids=["default", "no-fatigue", "clipped"])
+@pytest.mark.parametrize("settings", SETTINGS.values(), ids=SETTINGS)
 @pytest.mark.parametrize(("K", "L", "H"), [(4, 1, 6), (4, 2, 4), (4, 3, 4), (7, 1, 3)])
 def test_scores_choices_and_rewards_match(name, settings, K, L, H):
     T, world = 6, Overlapping(K)
+    world.context_scale = 0.5 * L
     own = {key: value for key, value in settings.items() if hasattr(ecimp.POLICIES[name], key)}
     policy, sizes = ecimp.make_policy(name, **own), {"L": L, "campaigns": T, "rounds": H, "seed": 5}
     results = ecimp.run(world, policy, runs=2, **sizes)
-    reference, history = Reference(K, T, H, world.reward_scale, **own), [[] for _ in range(T)]
+    reference = Reference(K, T, H, world.reward_scale, world.context_scale, **own)
+    history = [[] for _ in range(T)]
     for t, h, context, played, rows in rounds_of(ecimp.trace(world, policy, **sizes)):
         scores = reference.scores(name, history[:t], history[t], context)
         np.testing.assert_allclose(rows["score"], scores, rtol=1e-9, atol=1e-9)
@@ -49,5 +54,6 @@ def test_ablations_combine_the_same_two_sides(combine):
 
 def test_the_good_turing_side_without_lambda_is_rl_fat_gt():
     side = ecimp.make_policy("lsvi-gt-ucb", combine="good-turing", add_spread=False)
-    results = ecimp.run(Overlapping(), [side, "rl-fat-gt-ucb"], runs=3, campaigns=4, rounds=6)
+    baseline = ecimp.make_policy("rl-fat-gt-ucb", delta=side.delta)
+    results = ecimp.run(Overlapping(), [side, baseline], runs=3, campaigns=4, rounds=6)
     np.testing.assert_array_equal(*results.choices)

@@ -1,13 +1,11 @@
 import json
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from helpers import SMALL, Overlapping
 from scipy import stats
 
 import ecimp
-from ecimp import plots
 
 
 @pytest.fixture(scope="module")
@@ -65,22 +63,53 @@ def test_bad_files_are_refused(results, tmp_path):
     np.savez(path, header=np.array([{"pickled": True}]))
     with pytest.raises(ValueError, match="damaged"):
         ecimp.Results.load(path)
-    np.savez(path, header=np.frombuffer(json.dumps({"format": 2}).encode(), np.uint8))
-    with pytest.raises(ValueError, match="newer format 2"):
+    np.savez(path, header=np.frombuffer(json.dumps({"format": 3}).encode(), np.uint8))
+    with pytest.raises(ValueError, match="newer format 3"):
         ecimp.Results.load(path)
 
 
-def test_figures_draw_the_numbers_and_keep_labels_as_text():
-    labels = {"_cheap $\\nope$": "random", "round-robin": "round-robin"}
-    results = ecimp.run(Overlapping(), labels, **SMALL)
-    figures = [results.plot(), results.plot_gain(), plots.intervals({"$\\x$": results})]
-    for figure in figures:
-        figure.canvas.draw()
-    assert figures[0].axes[0].lines[0].get_ydata()[-1] == results.summary()["total"].iloc[0]
-    assert len(figures[0].legends[0].texts) == 2
-    plt.close("all")
+def test_results_without_rounds_from_format_1_open(root):
+    results = ecimp.Results.load(root / "tests/stored/aggregate-1.npz")
+    assert results.summary()["total"].tolist() == [6, 6]
+    assert results.cumulative()["mean"].iloc[-1] == 6
+    assert list(results.to_frame()) == ["policy", "run", "campaign", "reward"]
 
 
-def test_each_policy_has_its_own_look():
-    looks = plots.styles([*ecimp.POLICIES, "mine", "lsvi-ucb (c=1)"])
-    assert len({(s["color"], s["linestyle"]) for s in looks.values()}) == len(looks)
+def test_the_curves_end_at_the_totals(results):
+    found, summary = results.compare("oracle", "random"), results.summary().loc["random"]
+    regret, reward, gains = (
+        table.query("policy == 'random'")
+        for table in (results.regret(), results.cumulative(), results.gains("oracle"))
+    )
+    assert regret.iloc[-1, 2:].tolist() == pytest.approx(found[:3])
+    assert reward.iloc[-1, 2:].tolist() == pytest.approx(summary.iloc[:3].tolist(), abs=0.1)
+    assert gains["mean"].mean() == pytest.approx(results.compare("random", "oracle").relative)
+    assert found.margin * summary["total"] == pytest.approx(found.high - found.difference)
+
+
+@pytest.mark.parametrize(
+    ("relative", "margin", "text"),
+    [
+        (0.0312, 0.004, "+3.1% ± 0.4%"),
+        (-0.00002, 0.00005, "-0.002% ± 0.005%"),
+        (-0.001, 0.3, "+0% ± 30%"),
+        (0.25, np.nan, "+25.0%"),
+        (np.nan, np.nan, "+7 users"),
+    ],
+)
+def test_a_comparison_as_text(relative, margin, text):
+    assert ecimp.Comparison(7, 0, 0, relative, margin).text == text
+
+
+def test_joining_equals_running_together(tmp_path):
+    world, sizes = ecimp.load_world("example"), {"runs": 3, "campaigns": 2, "rounds": 4}
+    together = ecimp.run(world, ["random", "oracle"], **sizes)
+    ecimp.run(world, "random", **sizes).save(tmp_path / "first")
+    first = ecimp.Results.load(tmp_path / "first")
+    joined = first.join(ecimp.run(world, "oracle", **sizes))
+    assert joined.to_frame().equals(together.to_frame())
+    assert joined.compare("oracle", "random") == pytest.approx(together.compare("oracle", "random"))
+    with pytest.raises(ValueError, match="both have 'random'"):
+        first.join(together)
+    with pytest.raises(ValueError, match="their seed differs"):
+        first.join(ecimp.run(world, "oracle", seed=1, **sizes))

@@ -1,10 +1,14 @@
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
-from helpers import SMALL, Fixed, Overlapping
+from helpers import SMALL, Fixed, Overlapping, rounds_of
+from scipy.stats import norm
 
 import ecimp
+from ecimp import draws
 
 
 class Returning(ecimp.Policy):
@@ -48,12 +52,13 @@ def test_bad_arguments_are_named(arguments, message):
 @pytest.mark.parametrize(
     ("make", "name", "settings", "message"),
     [
-        (ecimp.load_world, "tiwtter", {}, "one of 'synthetic', 'topical', 'example', 'twitter'"),
+        (ecimp.load_world, "tiwtter", {}, "one of 'synthetic', 'topical', 'example', 'travel'"),
         (ecimp.load_world, "topical", {"overlap": 2}, "overlap must be a number of at least 0 and"),
         (ecimp.load_world, "topical", {"depth": 2}, "no setting 'depth'; its settings are: infl"),
         (ecimp.load_world, "synthetic", {"users": "9"}, "users must be a whole number"),
         (ecimp.load_world, "example", {"match": "near"}, "match must be one of 'nearest', 'exact'"),
-        (ecimp.load_world, "example", {"influencers": 3, "eras": 999}, "eras must be at most"),
+        (ecimp.load_world, "example", {"reuse": "no"}, "reuse must be one of True, False"),
+        (ecimp.load_world, "travel", {"topics": 3}, "topics=3 is for a log with text"),
         (ecimp.make_policy, "lsvi-ucb", {"c": "1"}, "c must be a number"),
         (ecimp.make_policy, "lsvi-gt-ucb", {"eta": 0}, "eta must be a number above 0"),
         (ecimp.make_policy, "fat-gt-ucb", {"gamma": "n"}, "gamma must be one of '1/n'"),
@@ -71,12 +76,10 @@ def test_an_unprepared_log_says_how_to_prepare_it(monkeypatch, tmp_path):
         ecimp.load_world("weibo")
 
 
-def test_work_that_cannot_fit_is_refused():
-    with pytest.raises(MemoryError, match=r"needs about [\d,.]+ GB.*lower runs"):
+def test_work_past_the_limits_is_refused():
+    with pytest.raises(ValueError, match="runs × campaigns .* over the limit of 500,000,000"):
         ecimp.run(Overlapping(), "random", runs=10**12)
-    with pytest.raises(MemoryError, match="'lsvi-ucb' needs about"):
-        ecimp.run(Overlapping(10**6), "lsvi-ucb", runs=1)
-    with pytest.raises(MemoryError, match="lower users"):
+    with pytest.raises(ValueError, match="context_size is .* over the limit"):
         ecimp.load_world("topical", users=10**9, context_size=1000)
 
 
@@ -106,3 +109,69 @@ def test_lognorm_linucb_by_hand():
     scores = ecimp.trace(world, "lognorm-linucb", campaigns=2, rounds=2)["score"]
     width = np.sqrt(np.log(2 * 2 / 0.01) / 2)
     np.testing.assert_allclose(scores, [width, np.log(4) / np.log(3) / 2 + width / 2**0.5] * 2)
+
+
+def test_lin_ts_draws_from_the_posterior():
+    world, policy = Overlapping(), ecimp.make_policy("lin-ts", noise=0.3, eta=0.5)
+    x, y = [[] for _ in range(4)], [[] for _ in range(4)]
+    for t, h, context, _, rows in rounds_of(ecimp.trace(world, policy, L=2, campaigns=4, rounds=5)):
+        if not h:
+            last = np.zeros(4)
+        z = norm.ppf(draws.noise(0, np.arange(1), t, 5, 4)[h, 0])
+        for k, row in enumerate(rows.itertuples()):
+            phi = np.array([*context, row.plays / 5, last[k] / 25, 1])
+            if x[k]:
+                inverse = np.linalg.inv(0.5 * np.eye(5) + np.transpose(x[k]) @ x[k])
+                mean = phi @ inverse @ np.transpose(x[k]) @ y[k]
+                assert row.score == pytest.approx(mean + 0.3 * z[k] * (phi @ inverse @ phi) ** 0.5)
+            if row.chosen:
+                x[k].append(phi)
+                y[k].append(row.reward / 25)
+                last[k] = row.reward
+
+
+def test_a_joint_policy_sees_its_earlier_picks():
+    class Neighbours(ecimp.Policy):
+        joint = True
+
+        def scores(self, view):
+            start = view.picked[:, -1:] if view.picked.size else view.noise.argmax(axis=1)[:, None]
+            return -((np.arange(4) - start) % 4)
+
+    choices = ecimp.run(Overlapping(), Neighbours(), L=3, **SMALL).choices
+    assert (np.diff(choices) % 4 == 1).all() and len(np.unique(choices[..., 0])) == 4
+
+
+def test_seeded_generators_do_not_depend_on_chunks():
+    class Dice(ecimp.Policy):
+        def start(self, setup):
+            self.generators = setup.generators()
+
+        def scores(self, view):
+            return np.array([rng.random(4) for rng in self.generators])
+
+    whole, single, reseeded = (
+        ecimp.run(Overlapping(), Dice(), **SMALL, **options).choices[0]
+        for options in ({}, {"chunk_size": 1, "jobs": 2}, {"seed": 1})
+    )
+    np.testing.assert_array_equal(whole, single)
+    assert (whole != reseeded).any() and (whole[0] != whole[1]).any()
+
+
+@pytest.mark.skipif(
+    sys.platform == "win32", reason="Windows does not tell an orphan that it is one"
+)
+def test_workers_end_with_a_killed_parent():
+    script = """if True:
+        import os, time, ecimp
+        class Slow(ecimp.Policy):
+            def scores(self, view):
+                print("working", flush=True)
+                time.sleep(600)
+        ecimp.run(ecimp.load_world("topical", users=100), Slow(), jobs=2)
+    """
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as parent:
+        assert parent.stdout.readline() == parent.stdout.readline() == b"working\n"
+        parent.kill()
+        parent.communicate(timeout=60)  # the pipe closes once the workers have gone
