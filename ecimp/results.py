@@ -123,7 +123,9 @@ class Results:
         mean, margin = mean_and_margin(counts * [1, -1] @ self.by_campaign[pair, :, when].sum(-1))
         if self.by_post is not None:
             plays, earned = self.by_post[pair, :, when].reshape(2, 2, -1).swapaxes(0, 1)
-            margin = np.fmax(margin, margin_over_posts(*counts[:, None] * (plays, earned)))
+            margin = np.hypot(
+                np.nan_to_num(margin), margin_over_posts(*counts[:, None] * (plays, earned))
+            )
         return float(mean), float(margin)
 
     def compare(self, policy: str, baseline: str) -> Comparison:

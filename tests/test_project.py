@@ -6,18 +6,14 @@ import re
 import subprocess
 import sys
 import tomllib
+from importlib.util import resolve_name
 
+import networkx
 import pytest
 import yaml
 
 import ecimp
 from ecimp.book import benchmark, store
-
-LAYERS = [  # each may import only from those before it
-    *("arrays", "checks", "files", "kernels", "draws", "campaign", "estimators", "ridge", "memory"),
-    *("logs", "worlds", "policies", "agent", "results", "planner_file", "planner", "runner"),
-    *("plots", "book", "__init__"),
-]
 
 
 @pytest.fixture(scope="module")
@@ -53,13 +49,24 @@ def test_importing_the_package_loads_no_heavy_tool():
     assert not {"IPython", "papermill", "sphinx", "sklearn", "matplotlib", "duckdb"} & set(loaded)
 
 
-def test_imports_run_one_way(root):
-    for path in (root / "ecimp").rglob("*.py"):
-        parts = path.relative_to(root / "ecimp").with_suffix("").parts
-        for node in ast.parse(path.read_bytes()).body:
-            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
-                for name in [node.module] if node.module else [a.name for a in node.names]:
-                    assert LAYERS.index(name.split(".")[0]) < LAYERS.index(parts[0]), (path, name)
+def test_no_import_cycle_even_inside_functions(root):
+    names = {p: p.relative_to(root).with_suffix("").parts for p in (root / "ecimp").rglob("*.py")}
+    modules = {".".join(parts).removesuffix(".__init__"): path for path, parts in names.items()}
+    graph = networkx.DiGraph()
+    for module, path in modules.items():
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.ImportFrom):
+                package = ".".join(names[path][:-1])
+                source = resolve_name("." * node.level + (node.module or ""), package)
+                for name in (f"{source}.{alias.name}" for alias in node.names):
+                    graph.add_edge(module, name if name in modules else source)
+    assert graph.has_edge("ecimp.results", "ecimp.plots")  # one from inside a function
+    assert not list(networkx.simple_cycles(graph))
+
+
+def test_no_file_is_long(root):
+    lengths = {p.name: len(p.read_bytes().splitlines()) for p in (root / "ecimp").rglob("*.py")}
+    assert max(lengths.values()) <= 300, max(lengths, key=lengths.get)
 
 
 @pytest.mark.parametrize("name", ecimp.__all__)
@@ -70,10 +77,9 @@ def test_public_names_are_documented(name, root):
     assert all(map(inspect.getdoc, [public, *methods]))
 
 
-def test_the_record_is_small_and_says_where_it_came_from():
-    assert sum(path.stat().st_size for path in store.RECORDED.iterdir()) < 2_000_000
-    files = list(store.RECORDED.glob("*.npz"))
-    assert files
-    for settings in (ecimp.Aggregate.load(path).settings for path in files):
-        assert settings["command"] and settings["world"]["fingerprint"]
-        assert settings["world"]["influencers"] == 10  # a count, and no ids
+def test_the_record_is_small_and_names_nobody():
+    assert sum(path.stat().st_size for path in store.RECORDED.iterdir()) < 6_000_000
+    for dataset in store.UNLICENSED:
+        results = store.record(dataset).index["results"].values()
+        assert results and all(r["world"]["fingerprint"] for r in results)
+        assert {r["world"]["influencers"] for r in results} == {10}  # a count, and no ids

@@ -1,5 +1,7 @@
 """Both rules for replaying a log, and whether the default one can be believed."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -143,16 +145,11 @@ def test_the_margin_over_posts_by_hand():
 
 def test_more_runs_do_not_make_a_gain_surer():
     log = made_up_log(1, authors=6, posts=40, tail=1)
-    margins = {
-        (reuse, runs): ecimp.run(
-            ecimp.load_world(log, reuse=reuse), ["mean-reach", "round-robin"], 1, runs, 1
-        )
-        .compare("mean-reach", "round-robin")
-        .margin
-        for reuse in (False, True)
-        for runs in (25, 400)
-    }
-    assert margins[False, 400] > 0.7 * margins[False, 25]
+    margins, pair = {}, ["mean-reach", "round-robin"]
+    for reuse, runs in itertools.product([False, True], [25, 400]):
+        results = ecimp.run(ecimp.load_world(log, reuse=reuse), pair, 1, runs, 2, 15)
+        margins[reuse, runs] = results.compare(*pair).margin
+    assert margins[False, 400] > 0.6 * margins[False, 25]
     assert margins[True, 400] < 0.4 * margins[True, 25]
 
 

@@ -158,9 +158,7 @@ def test_seeded_generators_do_not_depend_on_chunks():
     assert (whole != reseeded).any() and (whole[0] != whole[1]).any()
 
 
-@pytest.mark.skipif(
-    sys.platform == "win32", reason="Windows does not tell an orphan that it is one"
-)
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not tell an orphan so")
 def test_workers_end_with_a_killed_parent():
     script = """if True:
         import os, time, ecimp

@@ -119,20 +119,24 @@ class Experiment:
     def _path(self, title: str, kind: str) -> Path:
         return store.cache() / f"{store.key(self._data, title)}.{kind}"
 
-    def _current(self, name: str, stamp: str, otherwise: bool) -> bool:
-        """Whether to use what the record has: if stale, only `otherwise`, and not silently."""
-        if stamp != store.stamp(name) and otherwise:
+    def _usable(self, name: str, current: bool, if_stale: bool) -> bool:
+        """Whether to use what the record has for a policy. What is stale is not used silently."""
+        if if_stale and not current:
             self.stale.add(name)
-            warnings.warn(f"{name} has been edited since it was tuned or recorded", stacklevel=4)
-        return otherwise or stamp == store.stamp(name)
+            warnings.warn(
+                f"what was recorded for {name} is stale, as code was edited", stacklevel=4
+            )
+        return current or if_stale
 
     def _tuning(self, policy: Policy) -> tuning.Settings:
         if not tuning.steps(policy):
             return {}
         built_in, title = recipe(policy) == (policy.name, {}), self._title(policy.name)
         kept, path = self._record.index["tuned"].get(title), self._path(title, "json")
-        if built_in and kept and self._current(policy.name, kept["stamp"], not _recomputing()):
-            return kept["settings"]
+        if built_in and kept:
+            current = kept["stamp"] == store.stamp(policy.name)
+            if self._usable(policy.name, current, if_stale=not _recomputing()):
+                return kept["settings"]
         if built_in and path.exists():
             return json.loads(path.read_bytes())["settings"]
         best = tuning.tune(self.world, policy, jobs=self._jobs, **self._sizes)
@@ -185,9 +189,10 @@ class Experiment:
         if not recipe(policy):  # a reader's own code may change unseen, so it is not kept
             return None
         title = self._title(label(policy), **self._draws)
-        if self.recorded or (self._draws["runs"] >= LONG and not _recomputing()):
-            kept = self._record.results(title)
-            if kept and self._current(policy.name, kept.settings["stamp"], self.recorded):
+        long = self._draws["runs"] >= LONG and not _recomputing()
+        if (self.recorded or long) and (kept := self._record.results(title)):
+            current = kept.settings["stamp"] == store.stamp(policy.name, played=True)
+            if self._usable(policy.name, current, if_stale=self.recorded):
                 return kept
         if not (path := self._path(title, "npz")).exists():
             return None
@@ -197,12 +202,10 @@ class Experiment:
     def _keep(self, policy: Policy, results: Results) -> Results:
         if recipe(policy) and self._data and store.may_keep():
             title = self._title(label(policy), **self._draws)
-            about = {"dataset": self._name, "title": title, "stamp": store.stamp(policy.name)}
-            results.settings |= about
+            stamp = store.stamp(policy.name, played=True)
+            results.settings |= {"dataset": self._name, "title": title, "stamp": stamp}
             store.cache().mkdir(parents=True, exist_ok=True)
-            (results.aggregate() if self._draws["runs"] >= LONG else results).save(
-                self._path(title, "npz")
-            )
+            results.save(self._path(title, "npz"))
         return results
 
     def log_summary(self) -> pd.DataFrame:

@@ -9,7 +9,6 @@ import os
 import re
 from importlib.metadata import version
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from ..results import Results
 
 RECORDED = Path(__file__).with_name("recorded")
 UNLICENSED = ("twitter", "weibo")
+PLAYING = ("agent", "runner", "worlds/audiences", "worlds/simulated", "worlds/replay", "logs/posts")
 LIBRARIES = ("numpy", "networkx", "scikit-learn")  # their versions can change a result
 
 
@@ -65,19 +65,24 @@ def may_keep() -> bool:
 
 
 @functools.cache
-def stamp(policy: str) -> str:
-    """A digest of a built-in policy's code and all that it imports, without the comments."""
+def stamp(policy: str, played: bool = False) -> str:
+    """A digest of a built-in policy's code and all that it imports, without the comments.
+
+    With `played`, the code of the worlds and the runner goes into it too.
+    """
     found = [inspect.getmodule(POLICIES[policy])]
     for module in found:
         for used in map(inspect.getmodule, vars(module).values()):
             if used and used.__name__.startswith("ecimp.") and used not in found:
                 found.append(used)
-    return key(sorted(_bare(m) for m in found if m and m.__name__ != "ecimp.checks"))
+    files = {Path(inspect.getfile(m)) for m in found if m and m.__name__ != "ecimp.checks"}
+    files |= {workers.PACKAGE / f"{name}.py" for name in PLAYING if played}
+    return key(sorted(map(_bare, files)))
 
 
 @functools.cache
-def _bare(module: ModuleType) -> str:
-    lines = inspect.getsource(module).splitlines()
+def _bare(file: Path) -> str:
+    lines = file.read_text(encoding="utf-8").splitlines()
     for node in ast.walk(ast.parse("\n".join(lines))):
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):  # a docstring
             for number in range(node.lineno - 1, node.end_lineno or 0):
@@ -89,7 +94,7 @@ class Record:
     """One dataset's file: its tunings, its log's summary, and results without single rounds."""
 
     def __init__(self, dataset: str) -> None:
-        path = RECORDED / f"{dataset}.npz"
+        self.dataset, path = dataset, RECORDED / f"{dataset}.npz"
         self.arrays = dict(np.load(path)) if path.exists() else {}
         empty = np.frombuffer(b'{"tuned": {}, "results": {}}', np.uint8)
         self.index: dict[str, Any] = json.loads(self.arrays.pop("index", empty).tobytes())
@@ -98,8 +103,9 @@ class Record:
         """The results under a title such as "L=1 runs=50 seed=0: random", if there are any."""
         if title not in self.index["results"]:
             return None
-        parts = (name.rpartition("/") for name in self.arrays)
-        arrays = {part: self.arrays[f"{own}/{part}"] for own, _, part in parts if own == title}
+        kinds = {"by_campaign": "i8", "by_round": "i8", "margin_steps": "f4", "by_post": "f8"}
+        kept = {name: self.arrays.get(f"{title}/{name}") for name in kinds}
+        arrays = {name: a.astype(kinds[name]) for name, a in kept.items() if a is not None}
         return Results(settings=self.index["results"][title], **arrays)
 
 

@@ -18,6 +18,7 @@ Step = Callable[[Settings], list[Settings]]  # from the best so far to the chang
 
 SEED = 1000
 HEATS = ((8, 6), (24, 3), (64, 1))  # further runs, and the most settings that then stay in
+MOST_MOVES = 4
 NEGLIGIBLE = 0.0005  # a share of the reward that is not worth more runs
 BOTH, GAMMA = (False, True), tuple(FATIGUE_POWERS)
 ETA = (1.0, 0.01, 100.0, 1e-4, 1e-6)
@@ -40,7 +41,14 @@ def _coarse(best: Settings) -> list[Settings]:
 
 def _nearby(best: Settings) -> list[Settings]:
     eta, bonus = best["eta"], best["c"] / math.sqrt(best["eta"])
-    return _ridge((eta, eta * 10, eta / 10), (bonus, bonus * 3, bonus / 3))
+    bonuses = (bonus, bonus * 3, bonus / 3) if bonus else (0, 0.00015)
+    return _ridge((eta, eta * 10, eta / 10), bonuses)
+
+
+def _nearby_ts(best: Settings) -> list[Settings]:
+    noises = [float(f"{best['noise'] * factor:.2g}") for factor in (1, 2, 0.3)]
+    etas = [float(f"{best['eta'] * factor:.2g}") for factor in (1, 10, 0.1)]
+    return _grid(noise=noises, eta=etas)(best)
 
 
 _LSVI = [_coarse, _grid(play_all=BOTH, cap=BOTH[::-1]), _nearby]
@@ -61,10 +69,7 @@ STEPS: dict[str, list[Step]] = {
     "rl-fat-gt-ucb": [_grid(gamma=GAMMA, delta=(None, 0.01), play_all=BOTH), _COUNTS],
     "lin-ts": [
         _grid(logarithm=BOTH, noise=(0.1, 0.03, 0.3, 0.01), eta=(0.1, 0.003, 3.0)),
-        lambda best: _grid(
-            noise=[float(f"{best['noise'] * f:.2g}") for f in (1, 2, 0.3)],
-            eta=[float(f"{best['eta'] * f:.2g}") for f in (1, 10, 0.1)],
-        )(best),
+        _nearby_ts,
     ],
 }
 
@@ -108,10 +113,19 @@ def tune(world: World, policy: Policy, **sizes: Any) -> Settings:
         world, sizes = world.earlier(), sizes | {"campaigns": None, "rounds": None}
     best: Settings = {}
     for step in steps(policy):
+        best = _climb(world, policy, best, step, sizes)
+    return best
+
+
+def _climb(world: World, policy: Policy, best: Settings, step: Step, sizes: Settings) -> Settings:
+    """Take a step. One that looks nearby is repeated until the best lies inside what it tried."""
+    for _ in range(MOST_MOVES if step in (_nearby, _nearby_ts) else 1):
         options = [best] * bool(best) + [best | change for change in step(best)]
         unique = {str(sorted(option.items())): option for option in options}
         policies = {name: changed(policy, option) for name, option in unique.items()}
-        best = unique[_race(world, policies, sizes)]
+        before, best = best, unique[_race(world, policies, sizes)]
+        if best == before:
+            break
     return best
 
 
