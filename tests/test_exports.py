@@ -140,9 +140,10 @@ def test_a_mistyped_mapping_is_refused(columns, message):
 
 def test_further_sheets_are_reported(tmp_path):
     with pd.ExcelWriter(tmp_path / "export.xlsx") as book:
+        pd.DataFrame({"Report": ["Spring"]}).to_excel(book, sheet_name="Cover")
         X[:2].to_excel(book, sheet_name="May", startrow=2)
         X[2:].to_excel(book, sheet_name="June")
-    with pytest.warns(UserWarning, match="only the first sheet, 'May'"):
+    with pytest.warns(UserWarning, match="only the sheet 'May'"):
         assert len(ecimp.read_log(tmp_path / "export.xlsx", columns=MAPPING).posts) == 1
 
 

@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from contextlib import closing
 from functools import partial
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -93,12 +93,14 @@ def _sheet(path: Path, wanted: Wanted) -> pd.DataFrame:
     with zipfile.ZipFile(path) as archive:
         _check_size(path, sum(member.file_size for member in archive.infolist()))
     with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
-        sheet, *others = book.worksheets
-        sheet.reset_dimensions()  # some programs state too few rows
-        rows = list(sheet.values) or [()]
-    if others:
-        warnings.warn(f"{path.name}: only the first sheet, {sheet.title!r}, is read", stacklevel=2)
-    above = wanted.find_header(rows[:TITLE_LINES])
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some programs state too few rows
+        tops = {sheet: [*islice(sheet.values, TITLE_LINES), ()] for sheet in book.worksheets}
+        sheet = max(tops, key=lambda sheet: max(map(wanted.likeness, tops[sheet])))
+        rows = list(sheet.values)
+    if len(tops) > 1:
+        warnings.warn(f"{path.name}: only the sheet {sheet.title!r} is read", stacklevel=2)
+    above = wanted.find_header(tops[sheet])
     index = pd.RangeIndex(1, len(rows) + 1, name="row")
     frame = pd.DataFrame(dict(enumerate(zip_longest(*rows))), index, dtype=object)
     return wanted.pick(frame.iloc[above:].dropna(how="all"))
