@@ -34,7 +34,7 @@ MOST_POINTS = 100  # on one curve; the CSV file has them all
 def moving(
     chart: alt.TopLevelMixin, caption: str, name: str = "", numbers: pd.DataFrame | None = None
 ) -> None:
-    """Show an Altair `chart` with its `caption`, where a link to `#name` lands.
+    """Show an Altair `chart` with its `caption`. A link to # and its `name` lands on it.
 
     Keep it about 340 pixels wide in all, and bind its parameters to inputs, which work by touch
     and by keyboard. The still picture shows their first values. `numbers` is offered as CSV.
