@@ -61,28 +61,31 @@ class Page:
     """What a chapter shows. Every text is Markdown, with mathematics between $ signs."""
 
     def say(self, text: str) -> None:
-        """Show prose. As an f-string, its numbers follow the chapter's knobs."""
+        """Show `text` as prose. As an f-string, its numbers follow the chapter's knobs."""
         _markdown(inspect.cleandoc(text).strip())
 
     def claim(self, holds: Any, text: str) -> None:
-        """Check a conclusion of the prose. A failure stops the build; a reader gets a remark."""
+        """Check that the conclusion `text` `holds`. If not, a build stops; a reader is told."""
         if not holds and _as_published():
             raise AssertionError(f"the text says that {text}, but the output does not")
         if not holds:
             _markdown(f"> **Note.** With your settings it is no longer true that {text}.")
 
     def caption(self, text: str, name: str = "", numbers: pd.DataFrame | None = None) -> None:
-        """Caption the picture just shown. The site offers `numbers` as a CSV file."""
+        """Put `text` under the picture just shown. The site offers `numbers` as `name`.csv."""
         words = f"**Figure.** {inspect.cleandoc(text)}"
         _markdown(words, kind="caption", name=name, csv=_csv(numbers))
 
     def anchor(self, name: str) -> None:
-        """Mark the place where a link to `#name` lands."""
+        """Mark the place where a link to the anchor `name` lands."""
         if name:
             _markdown(f'<span id="{name}"></span>', kind="anchor", name=name)
 
     def figure(self, figure: Any, caption: str, name: str = "", alt: str = "") -> None:
-        """Show a Matplotlib figure. `alt` describes it for those who cannot see it."""
+        """Show a Matplotlib `figure` with its `caption`, where a link to `name` lands.
+
+        `alt` describes it for those who cannot see it.
+        """
         picture = io.BytesIO()
         figure.savefig(picture, format="png", dpi=2 * PIXELS_PER_INCH, facecolor="white")
         plots.plt.close(figure)
@@ -102,11 +105,11 @@ class Page:
         markdown: bool = False,
         numbers: pd.DataFrame | None = None,
     ) -> None:
-        """Show a table, with one format for all columns or one for each.
+        """Show a `frame` under its `caption`, with `formats` for all columns or for each.
 
         Its text stays text, unless `markdown` allows links and mathematics in it. An index of
-        unnamed row numbers is left out. The site offers a named table, or `numbers` in its place,
-        as a CSV file.
+        unnamed row numbers is left out. With a `name`, links can land on it, and the site offers
+        it, or `numbers` in its place, as a CSV file.
         """
         styles = dict.fromkeys(frame, formats) if isinstance(formats, str) else formats
         numbered = frame.index.name is None and pd.api.types.is_integer_dtype(frame.index)
@@ -125,7 +128,7 @@ class Page:
 
     @contextlib.contextmanager
     def solution(self, words: str) -> Iterator[None]:
-        """Fold away an exercise's solution: its words, the block's code, and what that shows."""
+        """Fold away an exercise's solution: its `words`, the block's code, and what it shows."""
         caller = inspect.stack(0)[2]
         lines = linecache.getlines(caller.filename)
         blocks = [n for n in ast.walk(ast.parse("".join(lines))) if isinstance(n, ast.With)]
