@@ -1,6 +1,7 @@
-# The same requirements as pyproject.toml, with its book, test and dask extras.
+# The same requirements as pyproject.toml, with its book, test and dask extras. Its caps for Intel
+# Macs are about PyPI's wheels, so conda does without them.
 name: ecimp
-channels: [conda-forge]
+channels: [conda-forge, nodefaults]
 dependencies:
   - python>=3.11,<3.14  # what conda-forge's builds were tried on
   - cloudpickle>=3
@@ -34,7 +35,7 @@ dependencies:
   - distributed>=2024.8
   - pip
   - pip:
-      - cynetdiff; python_version < '3.14'
+      - cynetdiff; python_version < '3.14' and (sys_platform == 'darwin' or (sys_platform == 'linux' and platform_machine == 'x86_64'))
       - playwright
       - sphinx-mathjax-offline
       - -e .

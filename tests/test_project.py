@@ -39,7 +39,9 @@ def test_conda_and_pip_ask_for_the_same(root):
     project = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     extras = [project["optional-dependencies"][name] for name in ("book", "test", "dask")]
     python, *conda, pip = yaml.safe_load((root / "environment.yml").read_bytes())["dependencies"]
-    assert {*conda, *pip["pip"]} - {"pip", "-e ."} == set(project["dependencies"]).union(*extras)
+    wanted = set(project["dependencies"]).union(*extras)
+    caps = {line for line in wanted if re.match(r"[\w-]+<[\d.]+; sys_platform == 'darwin'", line)}
+    assert {*conda, *pip["pip"]} - {"pip", "-e ."} == wanted - caps
     assert python.startswith("python" + project["requires-python"])
 
 
