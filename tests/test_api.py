@@ -20,7 +20,17 @@ import ecimp.plots
 PAGE = (Path(__file__).parents[1] / "book/reference/api.md").read_text(encoding="utf-8")
 ENTRY = re.compile(r"^\.\. auto\w+:: ([\w.]+)(\(\))?(\n +:members:(.*))?", re.M)
 MODULES = [module.name for module in pkgutil.walk_packages(ecimp.__path__, "ecimp.")]
-MAIN = "run trace Results load_world read_log make_policy Policy Planner book.Experiment".split()
+MAIN = [
+    "run",
+    "trace",
+    "Results",
+    "load_world",
+    "read_log",
+    "make_policy",
+    "Policy",
+    "Planner",
+    "book.Experiment",
+]
 
 
 def callables():
