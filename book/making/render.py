@@ -58,7 +58,7 @@ def render(notebooks: dict[str, NotebookNode], texts: dict[str, str], whole: boo
         listed = {"chapters": [{"file": name} for name in others]} if others else {}
         contents = SOURCE / "_toc.yml"
         _write(contents, yaml.safe_dump({"format": "jb-book", "root": first, **listed}))
-    if build_sphinx(
+    status = build_sphinx(
         SOURCE,
         SITE,
         path_config=ROOT / "_config.yml",
@@ -67,8 +67,9 @@ def render(notebooks: dict[str, NotebookNode], texts: dict[str, str], whole: boo
         quiet=True,
         warningiserror=True,
         keep_going=True,
-    ):
-        return ["Jupyter Book gave the warnings above."]
+    )
+    if isinstance(status, BaseException):
+        return ["Jupyter Book failed."]
     for name, notebook in notebooks.items():
         _write(SITE / "_sources" / f"{name}.ipynb", _download(notebook))
     for name, text in texts.items():
@@ -77,4 +78,5 @@ def render(notebooks: dict[str, NotebookNode], texts: dict[str, str], whole: boo
     pages = [SITE / f"{name}.html" for name in [*notebooks, *texts]]
     for page in pages:
         _add_chart_scripts(page)
-    return [fault for page in pages for fault in links.mend(page, whole)]
+    dead = [fault for page in pages for fault in links.mend(page, whole)]
+    return [*dead, "Jupyter Book gave the warnings above."] if status else dead
