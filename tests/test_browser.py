@@ -77,6 +77,7 @@ def test_a_page_renders_whole(page, name):
     assert not RAW_MARKUP.findall(article.evaluate(PROSE))
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
     assert not article.locator("div.math").evaluate_all(CUT_OFF)
+    expect(article.locator("div.chart:not(.live)")).to_have_count(0)
     for image in article.locator("img").all():
         assert image.evaluate("image => image.naturalWidth") and " " in image.get_attribute("alt")
     assert article.locator("figure").count() == article.locator("figure figcaption").count()

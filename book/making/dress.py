@@ -69,7 +69,7 @@ class Dresser:
 
     def _cells(self, cell: NotebookNode) -> list[NotebookNode]:
         """A code cell, and then what it showed, with the page's own outputs as prose."""
-        tags = [tag for tag in cell.metadata.get("tags", []) if tag.endswith("-input")]
+        tags = cell.metadata.get("tags", [])
         cells = [new_code_cell(cell.source, metadata={"tags": tags, "mystnb": TOGGLE})]
         for output, after in zip(cell.outputs, [*cell.outputs[1:], {}], strict=False):
             if after.get("metadata", {}).get("ecimp", {}).get("kind") == "caption":

@@ -35,7 +35,8 @@ def _add_chart_scripts(page: Path) -> None:
     if not (library := SITE / "_static" / "vega.js").exists():
         import vl_convert
 
-        _write(library, vl_convert.javascript_bundle())
+        bundle = vl_convert.javascript_bundle()  # its top-level names clash with Sphinx's
+        _write(library, f"(() => {{{bundle}\n}})()")
         shutil.copy(BOOK / "_static" / "charts.js", SITE / "_static")
     up = "../" * (len(page.relative_to(SITE).parts) - 1)
     tags = [f'<script defer src="{up}_static/{name}.js"></script>' for name in ("vega", "charts")]
