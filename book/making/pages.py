@@ -19,7 +19,7 @@ BOOK = Path(__file__).resolve().parents[1]
 ROOT = BOOK.parent
 BUILD = ROOT / "_build"
 DATASETS: dict[str, dict[str, Any]] = {  # the slowest first, so that the cores finish together
-    "topical": {},
+    "topical": {"runs": 16},  # its gaps are wide, and its runs are dear
     "twitter": {"reuse": True},
     "weibo": {"reuse": True},
     "synthetic": {},

@@ -13,19 +13,25 @@ from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 
+import joblib
 import matplotlib.pyplot as plt
+import networkx
 import numpy as np
 import pandas as pd
 import peers
-import psutil
 from threadpoolctl import threadpool_limits
 
 import ecimp
+from ecimp.book.noise import made_up_log
 from ecimp.book.store import RECORDED
-from ecimp.logs import log_folder
 
 run = functools.partial(ecimp.run, progress=False)
-world = functools.cache(ecimp.load_world)
+
+
+@functools.cache
+def world(name, **settings):
+    rule = {"reuse": True} if name in ("twitter", "weibo") else {}
+    return ecimp.load_world(name, **rule | settings)
 
 
 class RecentYield(ecimp.Policy):
@@ -57,6 +63,8 @@ def against_peers():
             "fresh-reach": per_run(twitter, "fresh-reach", repeats=3),
             "Vowpal Wabbit": min(peers.vowpal_wabbit(twitter) for _ in range(15)),
             "MABWiser": min(peers.mabwiser(twitter) for _ in range(3)),
+            "lsvi-gt-ucb, a lone run": per_run(twitter, "lsvi-gt-ucb", runs=1, repeats=3),
+            "round-robin": per_run(twitter, "round-robin", repeats=3),
         }
     return found
 
@@ -84,37 +92,77 @@ def every_policy():
 
 
 def interfaces():
-    twitter, planner = world("twitter"), ecimp.Planner(range(10), 24)
-    observing = []
-    for row in ecimp.trace(twitter, "fresh-reach", campaigns=50).query("chosen").itertuples():
-        spreads = {row.influencer: row.users.astype(str).tolist()}
-        observing.append(seconds(planner.observe, spreads, row.context))
-        if planner.round == 30:
-            planner.next_campaign()
-    results = run(twitter, ecimp.PAPER_POLICIES)
-    cascades = world("synthetic", depth=None)
+    results = run(world("twitter"), ecimp.PAPER_POLICIES)
     with tempfile.TemporaryDirectory() as scratch:
-        plan, kept = Path(scratch, "plan.json"), Path(scratch, "results.npz")
-        for name in ("posts.csv", "reposts.csv"):
-            table = pd.read_csv(log_folder("twitter") / name, dtype=str)
-            ids = table.filter(regex="post_id|user_id")
-            copies = [table.assign(**ids.add(f"-{copy}")) for copy in range(10)]
-            pd.concat(copies).to_csv(Path(scratch, name), index=False)
+        kept = Path(scratch, "results.npz")
         return {
             "import ecimp": best(subprocess.check_call, [sys.executable, "-c", "import ecimp"]),
             "load the synthetic world": best(ecimp.load_world, "synthetic"),
             "load the Twitter log": best(ecimp.load_world, "twitter"),
-            "load ten times that log": best(ecimp.load_world, scratch),
-            "a run with full cascades": per_run(cascades, "lsvi-gt-ucb", runs=4),
+            "load the travel log": best(ecimp.load_world, "travel"),
             "plot": best(lambda: plt.close(results.plot().canvas.draw())),
             "results: tidy table": best(results.to_frame),
             "results: save": best(results.save, kept),
             "results: load": best(ecimp.Results.load, kept),
-            "planner: suggest": best(planner.suggest, row.context),
-            "planner: observe": np.median(observing),
-            "planner: save": best(planner.save, plan),
-            "planner: load": best(ecimp.Planner.load, plan),
         }
+
+
+def new_posts(factor):
+    replay = ecimp.load_world(made_up_log(0, authors=10, posts=200 * factor))
+    return {
+        f"new posts: {policy}": 50 * per_run(replay, policy)
+        for policy in ("fresh-reach", "lsvi-gt-ucb")
+    }
+
+
+def graphs(factor):
+    graph = networkx.barabasi_albert_graph(5000 * factor, 3, seed=0)
+    cascades = ecimp.load_world(graph, chance=0.1)
+    return {
+        "graph: load": best(ecimp.load_world, graph, chance=0.1),
+        "graph: lsvi-gt-ucb": 50 * per_run(cascades, "lsvi-gt-ucb"),
+        "graph: oracle": 50 * per_run(cascades, "oracle"),
+    }
+
+
+def export(factor, folder):
+    rng, rows = np.random.default_rng(0), np.arange(100_000 * factor)
+    parents = pd.Series(rng.integers(len(rows) // 50, size=len(rows)), dtype="Int64")
+    authors = np.where(rows < len(rows) // 50, rows % 10, rng.integers(10, len(rows), len(rows)))
+    table = pd.DataFrame({"post_id": rows, "author_id": authors, "time": rows, "text": "some text"})
+    table["parent_id"] = parents.mask(rows < len(rows) // 50)
+    table.to_csv(folder / "export.csv", index=False)
+    return {"export: read": best(ecimp.read_log, folder / "export.csv", repeats=2)}
+
+
+def planning(factor, folder):
+    planner, observing = ecimp.Planner(range(10), 10), []
+    plays = ecimp.trace(world("topical"), "round-robin", campaigns=50 * factor).query("chosen")
+    for row in plays.itertuples():
+        if planner.round == 30:
+            planner.next_campaign()
+        spreads = {row.influencer: row.users.astype(str).tolist()}
+        observing.append(seconds(planner.observe, spreads, row.context))
+    found = {
+        "planner: observe": np.median(observing),
+        "planner: amend": best(planner.amend, 29, {row.influencer: ["a latecomer"]}, repeats=1),
+        "planner: undo": best(planner.undo, repeats=1),
+    }
+    planner.next_campaign()
+    return found | {
+        "planner: suggest": best(planner.suggest, row.context),
+        "planner: save": best(planner.save, folder / "plan.json", repeats=2),
+        "planner: load": best(ecimp.Planner.load, folder / "plan.json", repeats=2),
+    }
+
+
+def tenfold():
+    found = {}
+    for title, factor in (("usual", 1), ("tenfold", 10)):
+        with tempfile.TemporaryDirectory() as scratch:
+            found[title] = new_posts(factor) | graphs(factor)
+            found[title] |= export(factor, Path(scratch)) | planning(factor, Path(scratch))
+    return found
 
 
 def megabytes(where, policy, **sizes):
@@ -142,11 +190,8 @@ def growth():
         usual = cost(policy, in_world, in_run)
         for knob in in_world | in_run:
             rows.append({"policy": policy, "knob": knob, "factor": 1, **usual})
-            for factor in (3, 10):
-                grown = [
-                    {k: v * factor ** (k == knob) for k, v in d.items()} for d in (in_world, in_run)
-                ]
-                rows.append(rows[-1] | {"factor": factor} | cost(policy, *grown))
+            grown = [{k: v * 10 ** (k == knob) for k, v in d.items()} for d in (in_world, in_run)]
+            rows.append(rows[-1] | {"factor": 10} | cost(policy, *grown))
     return rows
 
 
@@ -165,7 +210,7 @@ def machine():
     return {
         "date": str(date.today()),
         "processor": models[0] if models else platform.processor(),
-        "cores": psutil.cpu_count(),
+        "cores": joblib.cpu_count(),
         "versions": {"Python": platform.python_version()} | {p: version(p) for p in packages},
     }
 
@@ -178,6 +223,8 @@ def report(name, found):
     print(f"\n{name}")
     if name == "growth":
         print(pd.DataFrame(found).pivot(index=["policy", "knob"], columns="factor").to_string())
+    elif name == "tenfold":
+        print(pd.DataFrame(found).to_string())
     elif name in ("against_peers", "every_policy"):
         times = pd.DataFrame(found)
         table = pd.concat({"ms": times * 1000, "ratio": times / times.loc["lsvi-gt-ucb"]}, axis=1)
@@ -187,7 +234,7 @@ def report(name, found):
 
 
 if __name__ == "__main__":
-    parts = (machine, against_peers, grid, every_policy, interfaces, growth, worker_memory)
+    parts = (machine, against_peers, grid, every_policy, interfaces, tenfold, growth, worker_memory)
     parts = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser(description=__doc__)
     which = parser.add_mutually_exclusive_group()
