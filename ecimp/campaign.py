@@ -58,7 +58,7 @@ class Spreads(NamedTuple):
 
     @classmethod
     def of(cls, plays: Sequence[ArrayLike]) -> "Spreads":
-        """Pack one list of users for each play. A user listed twice counts once."""
+        """Pack `plays`, a list of users for each play. A user listed twice counts once."""
         parts = [np.unique(users) for users in plays]
         users = np.concatenate([part for part in parts if part.size] or [np.empty(0, np.int32)])
         return cls(users, offsets_of([part.size for part in parts]))
@@ -73,7 +73,7 @@ class Activity:
 
     @cached_property
     def reached(self) -> Bools:
-        """(runs, users): whether each user was active."""
+        """(runs, users), whether each user was active."""
         return frozen((self.marks != 0) & (np.abs(self.marks) <= self.plays))
 
 
@@ -85,30 +85,30 @@ class View(NamedTuple):
     round: int
     """The round, counted from 0."""
     context: Floats
-    """(runs, context_size): this round's message."""
+    """(runs, context_size), this round's message."""
     plays: Ints
-    """(runs, influencers): completed plays in this campaign."""
+    """(runs, influencers), completed plays in this campaign."""
     total_plays: Ints
-    """(runs, influencers): completed plays in all campaigns, this one included."""
+    """(runs, influencers), completed plays in all campaigns, this one included."""
     last_reward: Floats
-    """(runs, influencers): credit for the latest play in this campaign, or 0."""
+    """(runs, influencers), credit for the latest play in this campaign, or 0."""
     spreads: Floats
-    """(runs, influencers, rounds): the size of each influencer's 1st, 2nd, ... spread."""
+    """(runs, influencers, rounds), the size of each influencer's 1st, 2nd, ... spread."""
     rewards: Floats
-    """(runs, influencers, rounds): the credit for each of those plays."""
+    """(runs, influencers, rounds), the credit for each of those plays."""
     hapaxes: Floats
-    """(runs, influencers, rounds): the users whom only that play has activated."""
+    """(runs, influencers, rounds), the users whom only that play has activated."""
     noise: Floats
-    """(runs, influencers): seeded uniform numbers. They break ties, and a policy may use them."""
+    """(runs, influencers), seeded uniform numbers. They break ties, and a policy may use them."""
     available: Bools
-    """(runs, influencers): who can be played. The scores of the others are ignored."""
+    """(runs, influencers), who can be played. The scores of the others are ignored."""
     picked: Ints
-    """(runs, picks so far): for a `joint` policy, who is already chosen in this round."""
+    """(runs, picks so far), for a `joint` policy, who is already chosen in this round."""
     activity: Activity
 
     @property
     def reached(self) -> Bools:
-        """(runs, users): whether each user is active. It is worked out when first asked for."""
+        """(runs, users), whether each user is active. It is worked out when first asked for."""
         return self.activity.reached
 
 
@@ -116,22 +116,22 @@ class Feedback(NamedTuple):
     """What came of a round. It is read-only."""
 
     chosen: Ints
-    """(runs, plays): who was played."""
+    """(runs, plays), who was played."""
     rewards: Floats
-    """(runs, plays): new users. One whom several plays reached is split evenly among them."""
+    """(runs, plays), new users. One whom several plays reached is split evenly among them."""
     sizes: Ints
-    """(runs, plays): all the users whom each play activated, new or not."""
+    """(runs, plays), all the users whom each play activated, new or not."""
     spreads: Spreads
     """Those users."""
 
     def users(self, run: int, play: int) -> Ints:
-        """The users whom one play activated."""
+        """The users whom one `play` of this round activated in one `run`. Both count from 0."""
         index = run * self.chosen.shape[1] + play
         return self.spreads.users[self.spreads.offsets[index] : self.spreads.offsets[index + 1]]
 
 
 class Campaign:
-    """The ledger of who is active and who activated them, for a batch of runs.
+    """The ledger of who is active and who activated them, for the runs of a `setup`.
 
     Plays are numbered from 1. A user's mark is 0 while they are inactive. After that it is the
     number of the first play to activate them: positive while they are a hapax, then negative.
@@ -157,7 +157,7 @@ class Campaign:
         self.index += 1
 
     def view(self, context: Floats, noise: Floats, available: Bools | None = None) -> View:
-        """The state before a round."""
+        """The state before a round. `context`, `noise` and `available` are as in `View`."""
         plays, counts = frozen(self._plays.copy()), frozen(self._counts.copy())
         return View(
             self.index,
@@ -176,7 +176,7 @@ class Campaign:
         )
 
     def record(self, chosen: Ints, spreads: Spreads) -> Feedback:
-        """Enter a round: `chosen` is (runs, plays), with distinct influencers in each run."""
+        """Enter a round's `spreads`. `chosen` is (runs, plays), distinct within each run."""
         (users, offsets), setup = spreads, self._setup
         if self.round == setup.rounds or len(offsets) != setup.runs * chosen.shape[1] + 1:
             raise ValueError(f"a campaign has {setup.rounds} rounds, with one spread for each play")

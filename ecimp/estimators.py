@@ -13,7 +13,10 @@ FATIGUE_POWERS = {"1/n": 1.0, "1/sqrt(n)": 0.5, "1": 0.0}
 
 
 def fatigue_curve(gamma: Fatigue, plays: int) -> Floats:
-    """γ(1), ..., γ(plays + 1), for "1/n", "1/sqrt(n)", "1" or a function of an array of n."""
+    """γ(1), ..., γ(`plays` + 1).
+
+    `gamma` is "1/n", "1/sqrt(n)", "1" or a function of an array of n.
+    """
     n = np.arange(1.0, plays + 2)
     if not callable(gamma):
         checks.one_of("gamma", str(gamma), FATIGUE_POWERS)
@@ -31,59 +34,86 @@ def _discounted_mean(counts: Floats, plays: Ints, curve: Floats) -> Floats:
 
 
 def remaining_potential(hapaxes: Floats, plays: Ints, curve: Floats) -> Floats:
-    """Eq. 5 and 8: R̂ = γ(n+1)/n · Σ hapaxes(i)/γ(i), over the plays i on the last axis."""
+    """Eq. 5 and 8: R̂ = γ(n+1)/n · Σ `hapaxes`(i)/γ(i), over the plays i on the last axis.
+
+    n is `plays`, and γ is `curve`, from `fatigue_curve`.
+
+    Examples
+    --------
+    >>> from ecimp.estimators import fatigue_curve, remaining_potential
+    >>> float(remaining_potential(np.array([4, 1]), np.array(2), fatigue_curve("1/n", 2)))
+    1.0
+    """
     return _discounted_mean(hapaxes, plays, curve)
 
 
 def expected_spread(rewards: Floats, plays: Ints, curve: Floats) -> Floats:
-    """Eq. 9: λ̂ = γ(n+1)/n · Σ r(i)/γ(i), over the plays i on the last axis."""
+    """Eq. 9: λ̂ = γ(n+1)/n · Σ r(i)/γ(i), over the plays i on the last axis.
+
+    r is `rewards`, n is `plays`, and γ is `curve`, from `fatigue_curve`.
+    """
     return _discounted_mean(rewards, plays, curve)
 
 
 def good_turing_bonus(spread: Floats, plays: Ints, x: float) -> Floats:
-    """β = (1+√2)·√(λx/n) + x/(3n), with x = log 4h in Eq. 9 and log(4/δ) in Theorem 4.1."""
+    """β = (1+√2)·√(λx/n) + x/(3n), where λ is `spread` and n is `plays`.
+
+    `x` is log 4h in Eq. 9, and log(4/δ) in Theorem 4.1.
+    """
     share = x / plays
     return (1 + math.sqrt(2)) * np.sqrt(spread * share) + share / 3
 
 
 def campaign_mean(total: Floats, campaigns: Floats) -> Floats:
-    """Eq. 10: a sum over campaigns, divided by their number. Infinite where there were none."""
+    """Eq. 10: a `total` over campaigns, divided by the number of `campaigns`, or ∞ for none."""
     return np.divide(total, campaigns, out=np.full(total.shape, np.inf), where=campaigns > 0)
 
 
 def true_potential(chances: Floats, reached: Bools) -> Floats:
-    """Eq. 11: the chances of the next play, summed over the users who are not yet active."""
+    """Eq. 11: the next play's `chances`, summed over the users who are not yet `reached`."""
     return (chances * (reached == 0)).sum(axis=-1)
 
 
 def theorem_interval(spread: Floats, plays: Ints, delta: float) -> tuple[Floats, Floats]:
-    """Theorem 4.1: limits for Q - Q̂, from each campaign's λ and n on the last axis."""
+    """Theorem 4.1: limits for Q - Q̂, from each campaign's λ and n on the last axis.
+
+    λ is `spread` and n is `plays`. The limits may fail with a chance of `delta`.
+    """
     bonus = good_turing_bonus(spread, plays, math.log(4 / delta))
     low = -(bonus + (plays + 1) * spread / plays).mean(axis=-1)
     return low, spread[..., -1] + bonus.mean(axis=-1)
 
 
 def pooled_bonus(mean: Floats, plays: int, campaigns: int, delta: float) -> Floats:
-    """Not in the paper: what to add to a mean of R̂ over campaigns so that it bounds E R."""
+    """Not in the paper: what to add to a `mean` of R̂ over campaigns so that it bounds E R.
+
+    There are `campaigns` of `plays` plays each, and the bound may fail with a chance of `delta`.
+    """
     share = math.log(1 / delta) / (plays * campaigns)
     return np.sqrt(2 * mean * share) + 2 * share
 
 
 def exploration_factor(c: float, d: int, campaigns: int, rounds: int, delta: float) -> float:
-    """Eq. 7: ζ = c·d·H·√log(2dTH/δ)."""
+    """Eq. 7: ζ = c·d·H·√log(2dTH/δ).
+
+    `c` scales the bonus, `d` counts the features, T is `campaigns`, H is `rounds` and δ is `delta`.
+    """
     return c * d * rounds * math.sqrt(math.log(2 * d * campaigns * rounds / delta))
 
 
 def optimistic_q(mean: Floats, variance: Floats, zeta: float, cap: float) -> Floats:
-    """Eq. 7: Q̂ = φ·θ + ζ·√(φ'Σ⁻¹φ), but at most `cap`, which the paper does not have."""
+    """Eq. 7: Q̂ = φ·θ + ζ·√(φ'Σ⁻¹φ), but at most `cap`, which the paper does not have.
+
+    φ·θ is `mean`, φ'Σ⁻¹φ is `variance`, and ζ is `zeta`, from `exploration_factor`.
+    """
     return np.minimum(mean + zeta * np.sqrt(np.maximum(variance, 0)), cap)
 
 
 def regression_target(reward: Floats, next_q: Floats) -> Floats:
-    """Eq. 6: y = r + V̂, where V̂ is the best next Q̂, or the 0 that not playing is worth."""
+    """Eq. 6: y = `reward` + V̂, where V̂ is the best next Q̂, `next_q`, or the 0 of not playing."""
     return reward + np.maximum(next_q, 0)
 
 
 def combined_q(lsvi: Floats, good_turing: Floats) -> Floats:
-    """Eq. 12: the more optimistic of the two sides, both in users."""
+    """Eq. 12: the more optimistic of the two sides, `lsvi` and `good_turing`, both in users."""
     return np.maximum(lsvi, good_turing)

@@ -12,7 +12,7 @@ def _student(samples: int) -> float:
 
 
 def mean_and_margin(samples: np.ndarray, axis: int = 0) -> tuple[Floats, Floats]:
-    """The mean and the half-width of its 95% Student interval, which is NaN for one sample."""
+    """The mean of `samples` along `axis`, and its 95% Student half-width (NaN for one sample)."""
     n = samples.shape[axis]
     return samples.mean(axis=axis), _student(n) * samples.std(axis=axis) / np.sqrt(max(n - 1, 1))
 

@@ -71,19 +71,19 @@ class Results:
     """
 
     by_campaign: Ints
-    """(policy, run, campaign): new users in each campaign."""
+    """(policy, run, campaign), new users in each campaign."""
     by_round: Ints
-    """(policy, step): new users in each round of each campaign, summed over runs."""
+    """(policy, step), new users in each round of each campaign, summed over runs."""
     margin_steps: Floats
-    """(policy, step): growth of the cumulative reward's half-width over runs."""
+    """(policy, step), growth of the cumulative reward's half-width over runs."""
     settings: dict[str, Any]
     """The sizes, the seed, the policies, and the world with its fingerprint."""
     by_post: Floats | None = None
-    """(policy, 2, campaign, post): if posts are all new, their mean plays and reward in a run."""
+    """(policy, 2, campaign, post), if posts are all new, their mean plays and reward in a run."""
     rewards: Ints | None = None
-    """(policy, run, campaign, round): new users. The book's record leaves this out."""
+    """(policy, run, campaign, round), new users. The book's record leaves this out."""
     choices: Ints | None = None
-    """(policy, run, campaign, round, L): who was played, best first. The record leaves it out."""
+    """(policy, run, campaign, round, L), who was played, best first. The record leaves it out."""
 
     @classmethod
     def of(cls, credit: Floats, choices: Ints, posts: Ints, settings: dict[str, Any]) -> "Results":
@@ -109,12 +109,12 @@ class Results:
         return list(self.settings["policies"])
 
     def index(self, policy: str) -> int:
-        """Where a policy is on the arrays' first axis."""
+        """Where the label `policy` is on the arrays' first axis."""
         checks.one_of("policy", policy, self.policies)
         return self.policies.index(policy)
 
     def totals(self, policy: str) -> Ints:
-        """A policy's total reward in each run."""
+        """The total reward in each run of the policy labelled `policy`."""
         return self.by_campaign[self.index(policy)].sum(axis=-1)
 
     def _lead(self, policy: str, over: str | None, when: slice = np.s_[:]) -> tuple[float, float]:
@@ -166,7 +166,7 @@ class Results:
         return self._curves("round", self.by_round.cumsum(axis=1) / self.settings["runs"], margin)
 
     def gains(self, baseline: str = "round-robin") -> pd.DataFrame:
-        """By policy and campaign: the lead over a baseline, as a share of its mean campaign."""
+        """By policy and campaign, the lead over `baseline` as a share of its mean campaign."""
         campaigns = [np.s_[t : t + 1] for t in range(self.settings["campaigns"])]
         leads = np.array([[self._lead(p, baseline, t) for t in campaigns] for p in self.policies])
         scale = self.by_campaign[self.index(baseline)].mean() or 1
@@ -187,7 +187,7 @@ class Results:
         return pd.DataFrame({"policy": names, **columns, "reward": rewards.ravel()})
 
     def plot(self, policies: list[str] | None = None) -> "Figure":
-        """The paper's figure: cumulative reward with bands, and the gaps between the policies."""
+        """Cumulative reward, as in the paper, and the gaps between `policies` (by default all)."""
         from .plots import cumulative
 
         return cumulative(self, policies)
@@ -195,7 +195,7 @@ class Results:
     def plot_gain(
         self, baseline: str = "round-robin", policies: list[str] | None = None
     ) -> "Figure":
-        """Each campaign's gain over a baseline, which cumulative curves hide."""
+        """Each campaign's gain over `baseline`, for the labels in `policies` (by default all)."""
         from .plots import gain
 
         return gain(self, baseline, policies)
@@ -209,14 +209,14 @@ class Results:
         return Results(*kept, self.settings, self.by_post)
 
     def only(self, *policies: str) -> "Results":
-        """The results of just these policies, in this order."""
+        """The results of just the `policies` with these labels, in this order."""
         rows = list(map(self.index, policies))
         arrays: dict[str, Any] = {name: a[rows] for name, a in self._arrays().items()}
         labels = {name: self.settings["policies"][name] for name in policies}
         return Results(settings=self.settings | {"policies": labels}, **arrays)
 
     def join(self, *others: "Results") -> "Results":
-        """These results beside those of other policies, on the same world, sizes and seed."""
+        """These results beside `others`, of other policies on the same world, sizes and seed."""
         parts = (self, *others)
         settings: dict[str, Any] = self.settings | {"policies": {}}
         for part in parts:
@@ -236,7 +236,7 @@ class Results:
         return Results(settings=settings, **arrays)
 
     def save(self, path: PathLike) -> None:
-        """Write a versioned NumPy archive, without pickle, to exactly this path."""
+        """Write a versioned NumPy archive, without pickle, to exactly this `path`."""
         header = _as_json({"format": FORMAT, "settings": self.settings}).encode()
         arrays: dict[str, Any] = {"header": np.frombuffer(header, np.uint8), **self._arrays()}
         np.savez_compressed(content := io.BytesIO(), **arrays)
@@ -244,7 +244,7 @@ class Results:
 
     @classmethod
     def load(cls, path: PathLike) -> "Results":
-        """Read what `save` wrote, in this release or an earlier one."""
+        """Read what `save` wrote to `path`, in this release or an earlier one."""
         content = io.BytesIO(Path(path).expanduser().read_bytes())
         try:
             arrays: dict[str, Any] = dict(np.lib.npyio.NpzFile(content, allow_pickle=False))

@@ -38,7 +38,9 @@ class Rows:
 
 
 class Ridges:
-    """`groups` regressions in each run, with Σ = ηI + Σ φφ' and θ = Σ⁻¹ Σ φy (Eq. 7).
+    """`groups` regressions in each of `runs`, with Σ = ηI + Σ φφ' and θ = Σ⁻¹ Σ φy (Eq. 7).
+
+    φ has `d` features, η is `eta`, and `capacity` is how many samples to make room for at first.
 
     Σ⁻¹ is kept as I/η less one outer product uu' for each sample. A regression here seldom has
     more samples than features, so this is about 3 times as fast as a d by d matrix.
@@ -56,20 +58,20 @@ class Ridges:
         return self._samples.count
 
     def add(self, groups: Ints, x: Floats) -> None:
-        """Give the samples x, (runs, n, d), to the regressions `groups`, (runs, n)."""
+        """Give the samples `x`, (runs, n, d), to the regressions `groups`, (runs, n)."""
         check_samples(self.theta, groups, x[:, :, None], self._eta)
         first = len(self)
         self._samples.append(x, x, x[..., 0], groups)  # the loop fills in the middle two
         _sherman_morrison(*self._samples.arrays, first, len(self), self._eta)
 
     def fit(self, targets: Floats) -> None:
-        """Set θ from one target for each sample so far, (runs, samples)."""
+        """Set θ, the attribute `theta`, from `targets` for the samples so far, (runs, samples)."""
         if targets.shape != (len(self.theta), len(self)):
             raise ValueError(f"targets must be {len(self.theta), len(self)}, not {targets.shape}")
         _solve(*self._samples.arrays, np.ascontiguousarray(targets.T), self.theta)
 
     def query(self, x: Floats) -> tuple[Floats, Floats]:
-        """x·θ and x'Σ⁻¹x at the points x, (runs, groups, points, d)."""
+        """x·θ and x'Σ⁻¹x at the points `x`, (runs, groups, points, d)."""
         if x.ndim != 4 or (*x.shape[:2], x.shape[3]) != self.theta.shape:
             raise ValueError(f"points must be (runs, groups, points, d), not {x.shape}")
         _, u, _, owners = self._samples.arrays

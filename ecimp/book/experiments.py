@@ -152,7 +152,7 @@ class Experiment:
         return {name: self._tuning(as_policy(name)) for name in PAPER_POLICIES}
 
     def policy(self, policy: str | Policy, **changes: Any) -> Policy:
-        """A policy with its tuned settings, and then any changes.
+        """A `policy`, by name or object, with its tuned settings and then any `changes` to them.
 
         Your own is tuned if it has a `grid` of values by setting, or extends one of ours.
         """
@@ -162,12 +162,12 @@ class Experiment:
         return tuned
 
     def as_printed(self, name: str) -> Policy:
-        """One of the paper's five with the paper's own constants."""
+        """One of the paper's five, by `name`, with the paper's own constants."""
         c = {"c": PAPER_C.get(self._name, 0.0005)} if name.startswith("lsvi") else {}
         return tuning.changed(as_policy(name), c)
 
     def run(self, policies: Policies = tuple(POLICIES)) -> Results:
-        """Results for a list of policies, or a dict of them by label.
+        """Results for a list of `policies`, or a dict of them by label.
 
         A name means "as tuned". So does an object of your own with a `grid`.
         """

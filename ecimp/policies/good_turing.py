@@ -80,8 +80,9 @@ class RLFatGTUCB(FatGTUCB):
     """RL-Fat-GT-UCB: R̂ + β, averaged over this round of every campaign so far (Eq. 10).
 
     Until an influencer is played in a campaign, their mean first spread in earlier campaigns
-    stands in. Rounds before their very first play are left out of the average. It takes the
-    settings of `FatGTUCB`, and `play_all`, which plays everyone once in each campaign.
+    stands in. Rounds before their very first play are left out of the average. `gamma`,
+    `whole_spreads`, `own_hapaxes` and `delta` are as in `FatGTUCB`, and `play_all` plays everyone
+    once in each campaign.
     """
 
     name = "rl-fat-gt-ucb"

@@ -143,7 +143,7 @@ class SeparateLSVIUCB(Policy):
 class LSVIUCB(SeparateLSVIUCB):
     """LSVI-UCB: one regression for each round, shared by all influencers.
 
-    It takes the settings of `SeparateLSVIUCB`.
+    `c`, `eta`, `delta`, `features`, `cap` and `play_all` are as in `SeparateLSVIUCB`.
     """
 
     name = "lsvi-ucb"

@@ -62,23 +62,26 @@ class World:
     """The usual length of a context, by which the LSVI policies divide it."""
 
     def contexts(self, rng: np.random.Generator, rounds: int) -> Floats:
-        """One campaign's contexts, as a (rounds, context_size) array drawn from `rng`."""
+        """A context for each of a campaign's `rounds`, as (rounds, context_size), from `rng`."""
         raise NotImplementedError(f"{type(self).__name__} must define contexts(self, rng, rounds)")
 
     def spread(
         self, rng: np.random.Generator, influencer: int, context: Floats, plays: int
     ) -> Iterable[int]:
-        """The users whom one play activates, after `plays` earlier ones in this campaign."""
+        """The users whom a play of `influencer` activates in this `context`, drawn from `rng`.
+
+        `plays` is how often they were played earlier in this campaign.
+        """
         raise NotImplementedError(
             f"{type(self).__name__} must define spread(self, rng, influencer, context, plays)"
         )
 
     def at(self, campaign: int, campaigns: int) -> "World":
-        """The world as it stands in one campaign. Override this in a world that changes."""
+        """The world in one `campaign` out of `campaigns`. Override this in one that changes."""
         return self
 
     def spreads(self, view: View, chosen: Ints, keys: Ints) -> Spreads:
-        """A round's spreads in every run, drawn from one key for each (run, influencer)."""
+        """The spreads of the `chosen`, (runs, plays), from seeds in `keys`, (runs, influencers)."""
         plays = []
         for (run, _), k in np.ndenumerate(chosen):
             rng = np.random.default_rng(keys[run, k])
