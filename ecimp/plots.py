@@ -58,7 +58,7 @@ Panels = Tables | Mapping[str, Tables]
 Labels = Sequence[str] | None
 
 
-class _Figure(Figure):
+class _Fig(Figure):
     def savefig(self, *args: Any, **options: Any) -> None:
         with plt.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):  # publishers refuse Type 3
             super().savefig(*args, **options)
@@ -72,9 +72,10 @@ def figure(
     It has `columns` by `rows` panels; more than two columns are too small on a phone. `numbers`
     is the table behind it, and `options` go to Matplotlib's `subplots`.
     """
-    size: Any = {"figsize": (WIDTH, height), "dpi": 120, "layout": "constrained"}
+    # Made first, as it may start the backend, whose settings the style's end would undo.
+    fig: Any = plt.figure(figsize=(WIDTH, height), dpi=120, layout="constrained", FigureClass=_Fig)
     with sns.axes_style("whitegrid", {"font.family": "DejaVu Sans"}), plt.rc_context(THEME):
-        fig, axes = plt.subplots(rows, columns, FigureClass=_Figure, **size | options)
+        axes = fig.subplots(rows, columns, **options)
         sns.despine(fig)
     fig.numbers = numbers
     return fig, axes
@@ -197,7 +198,8 @@ def intervals(panels: Panels, baseline: str = "round-robin") -> Figure:
     """
 
     def compared(results: Tables) -> pd.DataFrame:
-        found = [(n, results.compare(n, baseline)) for n in results.settings["policies"]]
+        names = [name for name in results.settings["policies"] if name != baseline] or [baseline]
+        found = [(name, results.compare(name, baseline)) for name in names]
         rows = [(n, c.relative, c.relative - c.margin, c.relative + c.margin) for n, c in found]
         return pd.DataFrame(rows, columns=["policy", "mean", "low", "high"])
 

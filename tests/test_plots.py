@@ -1,6 +1,9 @@
 """The still figures: their numbers, their legibility, and their fitness for a paper."""
 
 import io
+import os
+import subprocess
+import sys
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -46,7 +49,7 @@ def test_the_lines_and_the_numbers_are_the_results():
         table = plots.numbers(figure)
         assert list(table[table["policy"] == "'=mine"]["mean"]) == pytest.approx(means)
     table = plots.numbers(plots.intervals({"A": results}))
-    assert list(table["mean"]) == pytest.approx([0.2, 0, 0.5]) and set(table["panel"]) == {"A"}
+    assert list(table["mean"]) == pytest.approx([0.2, 0.5]) and set(table["panel"]) == {"A"}
     assert plots.numbers(plots.figure()[0]) is None
 
 
@@ -75,6 +78,15 @@ def test_figures_suit_a_paper_and_a_phone_and_change_no_setting(sizes):
         pixels_per_point = 358 / 72 / figure.get_figwidth()
         assert min(text.get_fontsize() for text in texts) * pixels_per_point >= 10
     assert dict(plt.rcParams) == before
+
+
+def test_a_notebook_still_shows_its_own_plots_after_a_figure_starts_the_backend():
+    script = (
+        "import IPython; IPython.InteractiveShell.instance().enable_gui = lambda gui: None;"
+        "from ecimp import plots; plots.figure(); print(plots.plt.isinteractive())"
+    )
+    inline = os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=inline).strip() == b"True"
 
 
 def test_a_policy_keeps_its_colour_in_any_company_and_no_two_look_alike():
