@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import draws
+from . import checks, draws
 from .arrays import TIE, Bools, Floats, Ints, compiled, frozen
 from .campaign import Campaign, Feedback, Setup, Spreads, View
 from .policies import Policy
+
+LARGEST_RUN = 8_000_000_000
 
 
 class Round(NamedTuple):
@@ -37,6 +39,8 @@ class Agent:
     """A private copy of a policy, with its ledger."""
 
     def __init__(self, policy: Policy, setup: Setup) -> None:
+        size = int(policy.bytes_per_run(setup))
+        checks.within_limit(f"the bytes that a run of {policy.name} keeps", size, LARGEST_RUN)
         self.setup, self.ledger, self.policy = setup, Campaign(setup), deepcopy(policy)
         self.policy.setup = setup
         self.policy.start(setup)

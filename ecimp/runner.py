@@ -71,8 +71,11 @@ def run(
     checks.within_limit("policies × runs × campaigns × rounds × L", plays, MOST_PLAYS)
     # Each chunk pays Python's cost for every round, so runs are divided only to share out work.
     parts = 1 if len(named) > 2 * workers.count(jobs) else workers.count(jobs)
-    chunks = _chunks(setup, parts, chunk_size)
-    tasks = [(world, policy, chunk, campaigns) for policy in named.values() for chunk in chunks]
+    tasks = [
+        (world, policy, chunk, campaigns)
+        for policy in named.values()
+        for chunk in _chunks(policy, setup, parts, chunk_size)
+    ]
     outcomes = workers.each(_play_apart, tasks, jobs)
     played = tqdm(outcomes, total=len(tasks), delay=3, leave=False, disable=not progress or None)
     credit, choices, posts = (
@@ -173,7 +176,9 @@ def _play_apart(given: World, policy: Policy, setup: Setup, campaigns: int) -> l
                 posts[:, t, view.round] = replayed
     if isinstance(world, Guarded) and setup.runs > 1 and world.changed():
         # These runs felt each other's plays, so each is played again with a world to itself.
-        singly = [_play_apart(given, policy, one, campaigns) for one in _chunks(setup, 1, 1)]
+        singly = [
+            _play_apart(given, policy, one, campaigns) for one in _chunks(policy, setup, 1, 1)
+        ]
         return list(map(np.concatenate, zip(*singly, strict=True)))
     return [credit, choices, posts]
 
@@ -209,11 +214,11 @@ def _setup(
     ), campaigns
 
 
-def _chunks(setup: Setup, parts: int, size: int | None) -> list[Setup]:
-    """The runs in a multiple of `parts` batches, sized for the policies that keep the most."""
+def _chunks(policy: Policy, setup: Setup, parts: int, size: int | None) -> list[Setup]:
+    """The runs in a multiple of `parts` batches, with room for the ledger and a regression."""
     runs, K, users, d, L, T, H, *_ = setup
-    bytes_per_run = 8 * users + 8 * (d + K) * (T * H * (2 * L + 2) + K * (d + H))
-    usual = min(CHUNK_RUNS, max(CHUNK_BYTES // bytes_per_run, 1))
+    each = 8 * (users + (d + 3) * (3 * T * H * L + K * (d + H))) + policy.bytes_per_run(setup)
+    usual = min(CHUNK_RUNS, max(CHUNK_BYTES // each, 1))
     size = usual if size is None else checks.whole("chunk_size", size)
     batches = np.array_split(setup.run_numbers, min(runs, parts * math.ceil(runs / size / parts)))
     return [setup._replace(runs=len(batch), first_run=int(batch[0])) for batch in batches]

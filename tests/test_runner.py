@@ -79,6 +79,8 @@ def test_an_unprepared_log_says_how_to_prepare_it(monkeypatch, tmp_path):
 def test_work_past_the_limits_is_refused():
     with pytest.raises(ValueError, match="runs × campaigns .* over the limit of 500,000,000"):
         ecimp.run(Overlapping(), "random", runs=10**12)
+    with pytest.raises(ValueError, match="a run of lsvi-ucb keeps is .* over the limit"):
+        ecimp.run(Overlapping(1000), "lsvi-ucb", runs=1)
     with pytest.raises(ValueError, match="context_size is .* over the limit"):
         ecimp.load_world("topical", users=10**9, context_size=1000)
 

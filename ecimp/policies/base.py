@@ -56,6 +56,10 @@ class Policy:
         """Named (runs, influencers) arrays that show where the scores come from."""
         return {}
 
+    def bytes_per_run(self, setup: Setup) -> int:
+        """What one run keeps under this `setup`, if it is much. Batches are then made smaller."""
+        return 0
+
     def settings(self) -> dict[str, Any]:
         """The fields of a policy that is a dataclass, where they differ from their defaults."""
         if not dataclasses.is_dataclass(self):

@@ -149,6 +149,10 @@ class LSVIUCB(SeparateLSVIUCB):
     name = "lsvi-ucb"
     features: FeatureMap = one_hot_features
 
+    def bytes_per_run(self, setup: Setup) -> int:
+        d = setup.context_size + setup.influencers
+        return 8 * d * setup.influencers * setup.campaigns * setup.rounds
+
     def _regression(self, influencers: Ints) -> Ints:
         return np.zeros_like(influencers)
 
