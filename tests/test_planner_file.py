@@ -58,6 +58,8 @@ class TwoPeopleAndTwoFiles(RuleBasedStateMachine):
         self.policy, self.folder, self.saved = policy, Path(tempfile.mkdtemp()), {}
         self.truths = [Truth(), Truth()]
         self.planners = [truth.planner(policy) for truth in self.truths]
+        self.observe(0, A, [frozenset("stuvwxyz")], save=False), self.next_campaign(0)
+        self.observe(0, B, [frozenset("st"), frozenset("tu")], save=True), self.load(1, 0)
 
     @rule(who=either, message=messages)
     def suggest(self, who, message):
