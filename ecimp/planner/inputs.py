@@ -109,7 +109,8 @@ def awaited(journal: Journal) -> Message:
     if journal.waiting == [journal.expected]:
         return journal.waiting[0]
     if shown := "; ".join(f"{as_given(each)!r:.60}" for each in journal.waiting[-5:]):
-        raise ValueError(f"which message is this about? Pass it as context. Still waiting: {shown}")
+        advice = "Pass it as context, and withdraw any that was not sent"
+        raise ValueError(f"which message is this about? {advice}. Still waiting: {shown}")
     raise ValueError("observe needs this round's context: call suggest first, or pass it")
 
 
