@@ -16,7 +16,7 @@ class Setup(NamedTuple):
     """What a policy is told before the first campaign."""
 
     runs: int
-    """Independent runs played side by side: the first axis of every array."""
+    """Independent runs played side by side, along the first axis of every array."""
     influencers: int
     """K, the number of influencers."""
     users: int

@@ -34,9 +34,9 @@ def _discounted_mean(counts: Floats, plays: Ints, curve: Floats) -> Floats:
 
 
 def remaining_potential(hapaxes: Floats, plays: Ints, curve: Floats) -> Floats:
-    """Eq. 5 and 8: R̂ = γ(n+1)/n · Σ `hapaxes`(i)/γ(i), over the plays i on the last axis.
+    """Eq. 5 and 8: R̂ = γ(n+1)/n · Σ hapaxes(i)/γ(i), over the plays i on the last axis.
 
-    n is `plays`, and γ is `curve`, from `fatigue_curve`.
+    `hapaxes` counts them by play, n is `plays`, and γ is `curve`, from `fatigue_curve`.
 
     Examples
     --------
