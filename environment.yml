@@ -13,7 +13,7 @@ dependencies:
   - numba>=0.61
   - numpy>=2.0
   - openpyxl>=3.1.5
-  - pandas>=2.2
+  - pandas>=2.2.2
   - platformdirs>=4
   - pooch>=1.8
   - scikit-learn>=1.5
