@@ -1,128 +1,221 @@
-"""This book's own policy. It is not in the paper."""
+"""This book's own policy: how many will respond, times how many of them are new."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtri
 
 from .. import checks
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, vectorised
 from ..campaign import Feedback, Setup, View
-from .base import Policy
-from .memory import Memory
+from .base import Policy, untried_first
+from .fans import Fans
 
-# Of five estimates: from all plays, recent ones, similar contexts, the same context, and hapaxes.
-FIRST_WEIGHTS = np.array([0, 0, 0.9, 0.1, 0])
-FATIGUE_POWERS = np.linspace(0, 1.5, 16)
-EVIDENCE = 20  # how strongly the weights, and no fatigue, hold out against the record
+PARTS = ("context", "sharing", "drift", "fatigue", "tails", "freshness", "foresight", "exploration")
+# The models among which the record chooses. An influencer's tastes and passing form have these
+# variances, in units of the noise's, and keep this much of themselves from campaign to campaign.
+PRIORS = [(0, 0.3), (0, 3), (0.1, 0.1), (0.4, 0.3), (1.5, 0.6), (9, 2.5), (32, 8), (200, 50)]
+MODELS = np.array([(t, form * (k < 1), k) for k in (1, 0.99, 0.93, 0.3) for t, form in PRIORS])
+ODDS = {"context": 2, "drift": 4, "fatigue": 5}  # log odds against each, before any evidence
+BORROWED = 15  # an influencer's noise and tail start from everyone's, which count as so many plays
+MOST_AXES = 48  # a longer context is cut to its principal components
 
 
 @dataclass
 class FreshReach(Policy):
-    """Asks how many new users each remembered play would bring now, and averages by context.
+    """The expected spread for this message, times the share of it that will be new.
 
-    `exploration` scales a bonus that shrinks with an influencer's plays. `patience`, from 0 to 1,
-    discounts users who are usually reached later in a campaign anyway. The switches are for
-    ablations: weighing plays by their context, knowing which members of an audience are already
-    active, and learning the weights and the fatigue from the policy's own record.
+    It has nothing to tune. `explain` gives `expected_new`, which is `expected_spread` times
+    `fresh_share`, and limits `low` and `high` that are meant to hold the next reward 9 times in 10.
+    The score is `expected_new`, less those `reached_anyway` by later rounds, plus a `bonus`.
+
+    Parameters
+    ----------
+    without
+        A part to switch off, for an ablation: "context", "sharing", "drift", "fatigue", "tails",
+        "freshness", "foresight" or "exploration".
     """
 
     name = "fresh-reach"
-    exploration: float = 3.0
-    patience: float = 0.8
-    use_context: bool = True
-    use_audiences: bool = True
-    use_record: bool = True
+    without: str | None = None
 
     def __post_init__(self) -> None:
-        self.exploration = checks.number("exploration", self.exploration)
-        self.patience = checks.number("patience", self.patience, 0, 1)
-        for switch in ("use_context", "use_audiences", "use_record"):
-            checks.one_of(switch, getattr(self, switch), [True, False])
+        checks.one_of("without", self.without, (None, *PARTS))
 
     def start(self, setup: Setup) -> None:
-        self._memory, self._record = Memory(setup), Record(setup)
-        self._rows = np.arange(setup.runs)[:, None]
-        self._earned, self._played = np.zeros((setup.runs, 1)), 0
+        self._fans, self._sizes = Fans(setup), Sizes(setup, self.without)
+        self._final_share = np.ones((setup.runs, setup.influencers))  # in recent campaigns
 
-    def _parts(self, view: View) -> tuple[Floats, Floats, Floats]:
-        """The fatigue; the new users who would not come anyway; and the exploration bonus."""
-        share_to_come = 1 - (view.round + 1) / self.setup.rounds
-        means = self._memory.means(view, self.patience * share_to_come)
-        if not self.use_context:
-            means[..., 2:] = means[..., :1]
-        hapaxes = view.hapaxes[..., : view.plays.max()].sum(axis=-1)
-        good_turing = (hapaxes + means[..., 0]) / (view.plays + 1)  # with one play's worth of prior
-        self._means, unique = np.concatenate([means, good_turing[..., None]], axis=-1)
-        usual_reward = self._earned / max(self._played, 1)
-        bonus = self.exploration * usual_reward / np.maximum(view.total_plays, 1)
-        return self._record.fatigue[self._rows, view.plays], self._record.blend(unique), bonus
+    def _shares(self, view: View) -> tuple[Floats, Floats]:
+        """The share of a spread that is new, and of that, the share that no later round reaches."""
+        fresh = self._fans.inactive + np.einsum("rkh->rk", view.hapaxes)
+        share = ((fresh + 1) / (self._fans.responses + 1)) ** (self.without != "freshness")
+        to_come = (1 - (view.round + 1) / self.setup.rounds) * (self.without != "foresight")
+        return share, self._final_share**to_come
 
     def scores(self, view: View) -> Floats:
-        fatigue, unique, bonus = self._parts(view)
-        return np.where(view.total_plays > 0, fatigue * (unique + bonus), np.inf)
-
-    def observe(self, view: View, feedback: Feedback) -> None:
-        self._parts(view)
-        if self.use_audiences:
-            self._memory.audiences.spend(feedback)
-        self._memory.add(view, feedback)
-        self._earned += feedback.rewards.sum(axis=1, keepdims=True)
-        self._played += feedback.chosen.shape[1]
-        if self.use_record and view.campaign and feedback.chosen.size:
-            played = self._rows, feedback.chosen
-            rewards = feedback.rewards * (view.total_plays[played] > 0)  # else none was predicted
-            self._record.pending.append((self._means[played], view.plays[played], rewards))
-
-    def end_campaign(self, view: View) -> None:
-        self._memory.restart()
-        if self._record.pending:
-            self._record.refit()
+        _, mean, noise, doubt = self._sizes.predict(view)
+        H, keep, (share, lasting) = self.setup.rounds, self._sizes.keep[:, 1:2], self._shares(view)
+        # What a play teaches is worth more, the more rounds are left before it is out of date.
+        left = max(self.setup.campaigns - view.campaign, 1) * H - view.round - 1
+        stakes = np.minimum(left, H / (1 - keep**2 + 1e-9)) * (self.without != "exploration")
+        hope = np.sqrt(noise * doubt * np.log1p(stakes / 3 * doubt / (1 + doubt)) / 2)
+        return untried_first(np.expm1(mean + hope) * share * lasting, view)
 
     def explain(self, view: View) -> dict[str, np.ndarray]:
-        fatigue, unique, bonus = self._parts(view)
-        expected = np.maximum(self._record.blend(self._means), 0)
-        parts = {"expected_new": expected, "reached_anyway": expected - unique, "bonus": bonus}
-        return {k: np.where(view.total_plays > 0, fatigue * v, np.nan) for k, v in parts.items()}
+        median, mean, noise, doubt = self._sizes.predict(view)
+        share, lasting = self._shares(view)
+        new, margin = np.expm1(mean) * share, 1.645 * np.sqrt(noise * (1 + doubt))
+        low, high = np.expm1([np.maximum(median - margin, 0), np.maximum(median + margin, mean)])
+        parts = {"expected_new": new, "low": np.floor(low * share), "high": np.ceil(high * share)}
+        parts |= {"expected_spread": np.expm1(mean), "fresh_share": share}
+        parts |= {"reached_anyway": new * (1 - lasting), "bonus": self.scores(view) - new * lasting}
+        return {name: np.where(view.total_plays, part, np.nan) for name, part in parts.items()}
+
+    def observe(self, view: View, feedback: Feedback) -> None:
+        self._fans.add(view, feedback)
+        self._sizes.add(view, feedback)
+
+    def end_campaign(self, view: View) -> None:
+        self._final_share *= (self._shares(view)[0] / self._final_share) ** (1 / 4)
+        self._fans.restart()
+        self._sizes.known *= self._sizes.keep[:, None, :, None] * self._sizes.keep[:, None, None]
 
 
-class Record:
-    """Learns from past predictions how to weigh the estimates, and how fast influencers tire."""
+class Sizes:
+    """A Bayesian regression of log(1 + spread) for each influencer, as a Kalman filter.
 
-    def __init__(self, setup: Setup) -> None:
-        self.weights = np.tile(FIRST_WEIGHTS, (setup.runs, 1))
-        self.fatigue = np.ones((setup.runs, setup.rounds))  # by plays so far in the campaign
-        self.pending: list[tuple[Floats, Ints, Floats]] = []  # means, plays and rewards
-        self._curves = np.arange(1.0, setup.rounds + 1) ** -FATIGUE_POWERS[:, None]
-        self._products = np.zeros((setup.runs, len(FIRST_WEIGHTS) + 1, len(FIRST_WEIGHTS) + 1))
-        self._earned, self._predicted = np.zeros((2, setup.runs, setup.rounds))
-        self._count = 0
+    A play is a row: 1 for the influencer's level, 1 for their passing form, the context, and two
+    targets, log(1 + spread) and log(1 + earlier plays in the campaign). Fatigue is the multiple of
+    the second that best explains the errors in the first. In blocks, a matrix of `known` is
 
-    def blend(self, means: Floats) -> Floats:
-        """The weighted sum of the estimates on the last axis."""
-        return np.einsum("rkm,rm->rk", means, self.weights)
+        prior less posterior covariance   coefficients
+        coefficients                      sums of the errors' products
 
-    def refit(self) -> None:
-        """Take in the pending plays."""
-        means, plays, rewards = (np.hstack(part) for part in zip(*self.pending, strict=True))
-        self.pending.clear()
-        self._count += plays.shape[1]
-        cells = np.arange(len(plays))[:, None], plays
-        np.add.at(self._earned, cells, rewards)
-        np.add.at(self._predicted, cells, means @ FIRST_WEIGHTS)
-        self._fit_fatigue()
-        self._fit_weights(means * self.fatigue[cells][..., None], rewards)
+    so that a play adds one outer product to it.
+    """
 
-    def _fit_weights(self, means: Floats, rewards: Floats) -> None:
-        """Ridge regression of the first weights' errors, with a penalty on the errors' scale."""
-        columns = np.dstack([means, rewards - means @ FIRST_WEIGHTS])
-        self._products += np.einsum("rpi,rpj->rij", columns, columns)
-        penalty = EVIDENCE * self._products[:, -1:, -1:] / self._count
-        gram = self._products[:, :-1, :-1] + penalty * np.eye(len(FIRST_WEIGHTS))
-        change = np.linalg.pinv(gram, 1e-10, hermitian=True) @ self._products[:, :-1, -1:]
-        self.weights = FIRST_WEIGHTS + change[..., 0]
+    def __init__(self, setup: Setup, without: str | None) -> None:
+        R, K, d = setup.runs, setup.influencers, setup.context_size
+        D = min(d, MOST_AXES) + 4
+        self.known, (self.prior, self.keep) = np.zeros((R, K, D, D)), np.ones((2, R, D))
+        self.centre, self.unit = np.zeros((2, R, 1, d))
+        self.axes, self.offset = np.zeros((R, d, D)), np.zeros((R, 1, D))
+        self.fatigue, self.sums = np.zeros((R, 1)), np.zeros((3, R, K))
+        self.record: list[tuple[np.ndarray, ...]] = []
+        self.without, self.fitted = without, 0
 
-    def _fit_fatigue(self) -> None:
-        """The power of the play count with the best Poisson likelihood, for any overall level."""
-        shares = self._earned / (self._earned.sum(axis=1, keepdims=True) + 1e-9)
-        fit = shares @ np.log(self._curves).T - np.log(self._predicted @ self._curves.T + 1e-9)
-        self.fatigue = self._curves[(self._count * fit - EVIDENCE * FATIGUE_POWERS).argmax(axis=1)]
+    def _rows(self, contexts: Floats, targets: Floats | int, r: int | slice = np.s_[:]) -> Floats:
+        x = ((contexts - self.centre[r]) * self.unit[r]).clip(-1, 1)  # never far past what was seen
+        rows = x @ self.axes[r] + self.offset[r]
+        rows[..., -2:] += targets
+        return rows
+
+    def predict(self, view: View) -> tuple[Floats, Floats, Floats, Floats]:
+        """On the log scale: the median, the mean, the noise's variance, and the fit's over that."""
+        z, n, tire = self._rows(view.context[:, None], 0), view.total_plays, self.fatigue
+        x = z[..., :-2].mT
+        gain = self.prior[:, None] * z - (self.known[..., :-2] @ x[:, None])[..., 0]
+        median = -gain[..., -2] - tire * (gain[..., -1] + np.log1p(view.plays))
+
+        (yy, yp), (_, pp) = self.known[..., -2:, -2:].transpose(2, 3, 0, 1)
+        spread, log, square = self.sums / np.maximum(n, 1)
+        errors = yy + tire * (2 * yp + tire * pp)
+        own = np.array([errors, n * (square - log**2), n * (np.log1p(spread) - log)])
+        everyone = own.sum(axis=-1, keepdims=True) / max(n[0].sum(), 1)
+        noise, scatter, tail = (own + BORROWED * everyone) / (n + BORROWED)
+        # The log of the mean lies above the mean of the logs, by what the fit leaves unexplained.
+        tail *= np.minimum(noise / (scatter + 1e-9), 1) * (self.without != "tails")
+        return median, np.maximum(median + tail, 0), noise, np.abs(gain[..., :-2] @ x)[..., 0]
+
+    def add(self, view: View, feedback: Feedback) -> None:
+        """Learn from a round. Whenever the record has grown by half, start again from all of it."""
+        who, logs = feedback.chosen, np.log1p(feedback.sizes)
+        runs = np.indices(who.shape)[0]
+        self.sums[:, runs, who] += [feedback.sizes, logs, logs**2]
+        contexts, targets = view.context[runs], np.dstack([logs, np.log1p(view.plays[runs, who])])
+        self.record.append((who, np.full_like(who, view.campaign), contexts, targets))
+        if (plays := view.total_plays[0].sum() + who.shape[1]) <= 1.5 * self.fitted:
+            _learn(self.known, self.prior, self.keep, who, 0 * who, self._rows(contexts, targets))
+            return
+        self.fitted, self.record = plays, [tuple(map(np.hstack, zip(*self.record, strict=True)))]
+        for r, order in enumerate(self.record[0][0].argsort(kind="stable")):
+            who, when, contexts, targets = (part[r, order] for part in self.record[0])
+            level = self._standardise(r, who, contexts, targets)
+            self._choose(r, level, who, view.campaign - when, self._rows(contexts, targets, r))
+
+    def _standardise(self, r: int, who: Ints, contexts: Floats, targets: Floats) -> float:
+        """Set how plays become rows. Returns the variance between influencers over that within."""
+        _, first, counts = np.unique(who, return_index=True, return_counts=True)
+        (N, d), K, span = contexts.shape, len(first), np.ptp(contexts, axis=0)
+        self.centre[r], self.unit[r] = contexts.mean(axis=0), 1 / np.where(span, span, np.inf)
+        x, axes = (contexts - self.centre[r]) * self.unit[r], np.eye(d)
+        levels = np.add.reduceat(targets[:, 0], first) / counts
+        y = targets[:, 0] - levels.repeat(counts)
+        if d > MOST_AXES:  # columns that are plainly tied to the spreads must survive the cut
+            pulls, squares = (np.add.reduceat((x * y[:, None]) ** p, first) for p in (1, 2))
+            axes *= np.where((pulls**2 / (squares + 1e-9)).sum(axis=0) > chdtri(K, 0.01 / d), 6, 1)
+            axes = axes @ np.linalg.eigh(axes @ (x.T @ x) @ axes)[1][:, -MOST_AXES:]
+        axes *= np.sqrt(N) / (np.linalg.norm(x @ axes) or 1)
+
+        # Tastes that everyone shares, with James-Stein shrinkage. Where each influencer's own are
+        # very strong, these would only be those of whoever was played most.
+        x = (x - (np.add.reduceat(x, first) / counts[:, None]).repeat(counts, axis=0)) @ axes
+        solver = np.linalg.inv(x.T @ x + np.eye(x.shape[1])) @ x.T
+        explained, size = y @ x @ (solver @ y), (solver * x.T).sum()
+        luck = 1.5 * (size + 2) * (y @ y - explained) / max(N - K - size, 1)
+        shared = solver @ y * max(1 - luck / (explained + 1e-9), 0)
+        shared *= self.without not in ("sharing", "context") and self.prior[r, 2] < 5
+        self.axes[r, :, 2:-2], self.axes[r, :, -2] = axes, -axes @ shared
+        self.offset[r, 0, [0, 1, -2, -1]] = 1, 1, -levels.mean(), -targets[:, 1].mean()
+        return (levels.var() + 1 / K) / ((y @ y + 1) / (N - K + 1))
+
+    def _choose(self, r: int, level: float, who: Ints, ages: Ints, rows: Floats) -> None:
+        """Replay the record under each model near the present one, and keep the least surprised."""
+        near = (MODELS[:, 0] == self.prior[r, 2]) | (MODELS[:, 2] == self.keep[r, 1])
+        (taste, form, kept), M, (K, D, _) = MODELS[near].T, near.sum(), self.known[r].shape
+        known, (prior, keep), total = np.zeros((M, K, D, D)), np.ones((2, M, D)), 1 + taste + form
+        prior.T[0], prior.T[1], prior.T[2:-2], keep.T[1:-2] = level * total, form, taste, kept
+        known.T[-2, -2] = 1 / total / K  # one made-up error, so that the noise is never 0
+        widths = _learn(known, prior, keep, who[None], ages[None], rows[None])
+
+        (yy, yp), (_, pp) = known[..., -2:, -2:].sum(axis=1).T
+        tired, odds = np.array([[0], [1]]), ODDS | {self.without: 1e9}
+        fatigue = tired * np.maximum(-yp / (pp + 1e-9), 0)
+        surprise = ((len(who) + 1) * np.log(yy + fatigue * yp) + np.log(total) + widths) / 2
+        against = odds["context"] * (taste > 0) + odds["drift"] * (kept < 1)
+        i, m = divmod((surprise + against + odds["fatigue"] * tired).argmin(), M)
+        self.known[r], self.prior[r], self.keep[r] = known[m], prior[m], keep[m]
+        self.fatigue[r] = fatigue[i, m]
+
+
+@vectorised
+def _learn(known: Floats, prior: Floats, keep: Floats, who: Ints, ages: Ints, z: Floats) -> Floats:
+    """Add plays to each run, or one run's plays to each model. Sums the forecasts' log variances.
+
+    An influencer's plays stand together, oldest first, and `ages` counts campaigns until now.
+    """
+    (R, N, D), gain, widths = z.shape, np.empty(z.shape[2]), np.zeros(len(known))
+    if who.shape != (R, N):
+        raise ValueError("the feedback must have a row for each run")
+    for m, n in np.ndindex(len(known), N):
+        r, variance = m % R, 1.0
+        S, row = known[m, who[r, n]], z[r, n]
+        for i in range(D):
+            told = 0.0
+            for j in range(D - 2):
+                told += S[i, j] * row[j]
+            gain[i] = prior[m, i] * row[i] - told
+            variance += gain[i] * row[i] * (i < D - 2)
+        widths[m] += np.log(variance)
+        for i in range(D):
+            step = gain[i] / variance
+            for j in range(D):
+                S[i, j] += step * gain[j]
+        gap = ages[r, n] - (ages[r, n + 1] if n + 1 < N and who[r, n + 1] == who[r, n] else 0)
+        if gap and keep[m, 1] < 1:
+            fade = keep[m] ** gap
+            for i in range(D):
+                for j in range(D):
+                    S[i, j] *= fade[i] * fade[j]
+    return widths
