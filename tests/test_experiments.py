@@ -99,6 +99,11 @@ def test_a_subclass_has_its_own_row_and_is_never_kept(played):
         Experiment("example", **SIZES).run([Mine(), Mine()])
 
 
+def test_a_cache_that_cannot_be_written_loses_no_result(tmp_path):
+    (tmp_path / "cache").touch()
+    assert Experiment("topical", users=999, **SIZES).run("random").rewards.any()
+
+
 def test_numpy_numbers_keep_their_value():
     world = Experiment("topical", users=np.int64(99), overlap=np.float32(0.9)).world
     assert world.describe()["overlap"] == pytest.approx(0.9)

@@ -140,10 +140,10 @@ class Experiment:
         if built_in and path.exists():
             return json.loads(path.read_bytes())["settings"]
         best = tuning.tune(self.world, policy, jobs=self._jobs, **self._sizes)
-        if built_in and self._data and store.may_keep():
+        if built_in and self._data:
             about = {"dataset": self._name, "title": title, "stamp": store.stamp(policy.name)}
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(path, json.dumps(about | {"settings": best}).encode())
+            content = json.dumps(about | {"settings": best}).encode()
+            store.keep(path, functools.partial(write_whole, content=content))
         return best
 
     @property
@@ -196,16 +196,15 @@ class Experiment:
                 return kept
         if not (path := self._path(title, "npz")).exists():
             return None
-        path.touch()  # what a build used last is what goes into the record
+        store.keep(path, Path.touch)  # what was used last is what goes into the record
         return Results.load(path)
 
     def _keep(self, policy: Policy, results: Results) -> Results:
-        if recipe(policy) and self._data and store.may_keep():
+        if recipe(policy) and self._data:
             title = self._title(label(policy), **self._draws)
             stamp = store.stamp(policy.name, played=True)
             results.settings |= {"dataset": self._name, "title": title, "stamp": stamp}
-            store.cache().mkdir(parents=True, exist_ok=True)
-            results.save(self._path(title, "npz"))
+            store.keep(self._path(title, "npz"), results.save)
         return results
 
     def log_summary(self) -> pd.DataFrame:

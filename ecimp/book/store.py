@@ -1,12 +1,14 @@
 """Where the book's results are kept: a cache, and the record that ships with the package."""
 
 import ast
+import contextlib
 import functools
 import hashlib
 import inspect
 import json
 import os
 import re
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -59,9 +61,15 @@ def cache() -> Path:
     return Path(root) / key(workers.SOURCE, _libraries())
 
 
-def may_keep() -> bool:
-    """Whether the files are still those that were imported. If not, either may be running."""
-    return workers.source_digest() == workers.SOURCE
+def keep(path: Path, write: Callable[[Path], None]) -> None:
+    """Put something in the cache, if that can be written to and the code is still as imported.
+
+    After an edit, either the old code or the new may be what is running.
+    """
+    if workers.source_digest() == workers.SOURCE:
+        with contextlib.suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write(path)
 
 
 @functools.cache
