@@ -87,7 +87,7 @@ def command(lab, name, **arguments):
 
 
 def front(lab):
-    return lab.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Notebook")
+    return lab.locator(f"#{lab.evaluate('jupyterapp.shell.currentWidget.id')} .jp-Notebook")
 
 
 def open_alone(lab, name):
