@@ -39,6 +39,8 @@ def for_readers(notebook: NotebookNode) -> NotebookNode:
     notebook = copy.deepcopy(notebook)
     for cell in notebook.cells:
         cell.metadata.pop("other_values", None)
+        if cell.metadata.get("jupyter", {}).get("source_hidden"):  # Lab shows the first line
+            cell.source = f"# Code\n{cell.source}"
         for output in cell.get("outputs", []):
             output.get("metadata", {}).pop("ecimp", None)
     rewrite(notebook, lambda text: HEADING_OR_FENCE.sub(_anchored, text))
