@@ -58,7 +58,7 @@ def _markdown(text: str, **about: Any) -> None:
 
 
 class Page:
-    """What a chapter shows. Every text is Markdown, with mathematics between $ signs."""
+    """What a chapter shows. Every text is Markdown, with mathematics between dollar signs."""
 
     def say(self, text: str) -> None:
         """Show `text` as prose. As an f-string, its numbers follow the chapter's knobs."""
