@@ -116,3 +116,19 @@ def test_one_campaign_with_no_interval(output):
     bundle, _ = output(tidy(1, margin=np.nan))
     picture = vl_convert.vega_to_svg(json.dumps(bundle[charts.MIME], allow_nan=False))
     assert ">10<" in picture and "±" not in picture and "NaN" not in picture
+
+
+def test_every_chart_of_the_built_book_starts_and_keeps_the_arrow_keys(browser, root):
+    built = (root / "_build" / "html").glob("*.html")
+    paths = [path for path in built if b'<div class="chart"' in path.read_bytes()]
+    if not paths:
+        pytest.skip("the book is not built; run `make book`")
+    page = browser[0].new_page(viewport=PHONE, color_scheme="dark", offline=True)
+    for path in paths:
+        page.goto(path.as_uri())
+        expect(page.locator("div.chart:not(.live)")).to_have_count(0, timeout=30_000)
+        for slider in page.locator("div.chart").get_by_role("slider").all():
+            slider.press("End")
+            slider.press("ArrowLeft")  # elsewhere on a page, this goes to the chapter before
+            assert page.url == path.as_uri()
+    page.close()

@@ -23,7 +23,7 @@ THEME = {  # colours are spelt out, or JupyterLab's dark theme would put white o
     "background": "white",
     "view": {"stroke": None},
     "axis": INK | {"gridColor": "#e6e6e6", "domainColor": "#888", "tickColor": "#888"},
-    "legend": INK | {"orient": "bottom"},
+    "legend": INK | {"orient": "bottom", "symbolOpacity": 1},
     "header": INK,
     "title": {"color": "#222", "subtitleColor": "#222", "fontSize": 13},
     "text": {"color": "#222", "fontSize": 12},
