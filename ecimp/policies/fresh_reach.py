@@ -18,6 +18,7 @@ PRIORS = [(0, 0.3), (0, 3), (0.1, 0.1), (0.4, 0.3), (1.5, 0.6), (9, 2.5), (32, 8
 MODELS = np.array([(t, form * (k < 1), k) for k in (1, 0.99, 0.93, 0.3) for t, form in PRIORS])
 ODDS = {"context": 2, "drift": 4, "fatigue": 5}  # log odds against each, before any evidence
 BORROWED = 15  # an influencer's noise and tail start from everyone's, which count as so many plays
+Z = 1.645  # limits this many standard deviations either side hold 90%
 MOST_AXES = 48  # a longer context is cut to its principal components
 
 
@@ -46,30 +47,38 @@ class FreshReach(Policy):
         self._fans, self._sizes = Fans(setup), Sizes(setup, self.without)
         self._final_share = np.ones((setup.runs, setup.influencers))  # in recent campaigns
 
-    def _shares(self, view: View) -> tuple[Floats, Floats]:
-        """The share of a spread that is new, and of that, the share that no later round reaches."""
+    def _share(self, view: View) -> Floats:
+        """Good-Turing: the share of past responses whose users no *other* play has made active."""
         fresh = self._fans.inactive + np.einsum("rkh->rk", view.hapaxes)
-        share = ((fresh + 1) / (self._fans.responses + 1)) ** (self.without != "freshness")
+        return ((fresh + 1) / (self._fans.responses + 1)) ** (self.without != "freshness")
+
+    def _gain(self, view: View, spread: Floats) -> Floats:
+        """The new users in such a spread, less those whom later rounds would bring without it."""
         to_come = (1 - (view.round + 1) / self.setup.rounds) * (self.without != "foresight")
-        return share, self._final_share**to_come
+        usual = (view.total_plays - view.plays) / max(view.campaign, 1)  # plays in a campaign
+        n, tire = view.plays + 1, self._sizes.fatigue
+        _, log, _, tired = self._sizes.sums / np.maximum(view.total_plays, 1)
+        rested = np.expm1(log + tire * tired)  # a usual spread, were there no fatigue
+        tiring = rested * (n**-tire - (n + usual * to_come) ** -tire)
+        return np.maximum(spread - tiring, 0) * self._share(view) * self._final_share**to_come
 
     def scores(self, view: View) -> Floats:
         _, mean, noise, doubt = self._sizes.predict(view)
-        H, keep, (share, lasting) = self.setup.rounds, self._sizes.keep[:, 1:2], self._shares(view)
+        H, keep = self.setup.rounds, self._sizes.keep[:, 1:2]
         # What a play teaches is worth more, the more rounds are left before it is out of date.
         left = max(self.setup.campaigns - view.campaign, 1) * H - view.round - 1
         stakes = np.minimum(left, H / (1 - keep**2 + 1e-9)) * (self.without != "exploration")
         hope = np.sqrt(noise * doubt * np.log1p(stakes / 3 * doubt / (1 + doubt)) / 2)
-        return untried_first(np.expm1(mean + hope) * share * lasting, view)
+        return untried_first(self._gain(view, np.expm1(mean + hope)), view)
 
     def explain(self, view: View) -> dict[str, np.ndarray]:
         median, mean, noise, doubt = self._sizes.predict(view)
-        share, lasting = self._shares(view)
-        new, margin = np.expm1(mean) * share, 1.645 * np.sqrt(noise * (1 + doubt))
+        spread, share, margin = np.expm1(mean), self._share(view), Z * np.sqrt(noise * (1 + doubt))
         low, high = np.expm1([np.maximum(median - margin, 0), np.maximum(median + margin, mean)])
+        new, gain = spread * share, self._gain(view, spread)
         parts = {"expected_new": new, "low": np.floor(low * share), "high": np.ceil(high * share)}
-        parts |= {"expected_spread": np.expm1(mean), "fresh_share": share}
-        parts |= {"reached_anyway": new * (1 - lasting), "bonus": self.scores(view) - new * lasting}
+        parts |= {"expected_spread": spread, "fresh_share": share}
+        parts |= {"reached_anyway": new - gain, "bonus": self.scores(view) - gain}
         return {name: np.where(view.total_plays, part, np.nan) for name, part in parts.items()}
 
     def observe(self, view: View, feedback: Feedback) -> None:
@@ -77,7 +86,7 @@ class FreshReach(Policy):
         self._sizes.add(view, feedback)
 
     def end_campaign(self, view: View) -> None:
-        self._final_share *= (self._shares(view)[0] / self._final_share) ** (1 / 4)
+        self._final_share *= (self._share(view) / self._final_share) ** (1 / 4)
         self._fans.restart()
         self._sizes.known *= self._sizes.keep[:, None, :, None] * self._sizes.keep[:, None, None]
 
@@ -92,7 +101,7 @@ class Sizes:
         prior less posterior covariance   coefficients
         coefficients                      sums of the errors' products
 
-    so that a play adds one outer product to it.
+    so that a play adds one outer product to it. Variances are in units of the noise's.
     """
 
     def __init__(self, setup: Setup, without: str | None) -> None:
@@ -101,7 +110,7 @@ class Sizes:
         self.known, (self.prior, self.keep) = np.zeros((R, K, D, D)), np.ones((2, R, D))
         self.centre, self.unit = np.zeros((2, R, 1, d))
         self.axes, self.offset = np.zeros((R, d, D)), np.zeros((R, 1, D))
-        self.fatigue, self.sums = np.zeros((R, 1)), np.zeros((3, R, K))
+        self.fatigue, self.sums = np.zeros((R, 1)), np.zeros((4, R, K))
         self.record: list[tuple[np.ndarray, ...]] = []
         self.without, self.fitted = without, 0
 
@@ -114,12 +123,12 @@ class Sizes:
     def predict(self, view: View) -> tuple[Floats, Floats, Floats, Floats]:
         """On the log scale: the median, the mean, the noise's variance, and the fit's over that."""
         z, n, tire = self._rows(view.context[:, None], 0), view.total_plays, self.fatigue
-        x = z[..., :-2].mT
-        gain = self.prior[:, None] * z - (self.known[..., :-2] @ x[:, None])[..., 0]
+        x, known = z[..., :-2].mT, self.known.reshape(len(z), -1, z.shape[-1])
+        gain = self.prior[:, None] * z - (known[..., :-2] @ x).reshape(*n.shape, -1)
         median = -gain[..., -2] - tire * (gain[..., -1] + np.log1p(view.plays))
 
         (yy, yp), (_, pp) = self.known[..., -2:, -2:].transpose(2, 3, 0, 1)
-        spread, log, square = self.sums / np.maximum(n, 1)
+        spread, log, square, _ = self.sums / np.maximum(n, 1)
         errors = yy + tire * (2 * yp + tire * pp)
         own = np.array([errors, n * (square - log**2), n * (np.log1p(spread) - log)])
         everyone = own.sum(axis=-1, keepdims=True) / max(n[0].sum(), 1)
@@ -131,9 +140,9 @@ class Sizes:
     def add(self, view: View, feedback: Feedback) -> None:
         """Learn from a round. Whenever the record has grown by half, start again from all of it."""
         who, logs = feedback.chosen, np.log1p(feedback.sizes)
-        runs = np.indices(who.shape)[0]
-        self.sums[:, runs, who] += [feedback.sizes, logs, logs**2]
+        runs = np.arange(len(who))[:, None] + 0 * who
         contexts, targets = view.context[runs], np.dstack([logs, np.log1p(view.plays[runs, who])])
+        self.sums[:, runs, who] += [feedback.sizes, logs, logs**2, targets[..., 1]]
         self.record.append((who, np.full_like(who, view.campaign), contexts, targets))
         if (plays := view.total_plays[0].sum() + who.shape[1]) <= 1.5 * self.fitted:
             _learn(self.known, self.prior, self.keep, who, 0 * who, self._rows(contexts, targets))
