@@ -18,6 +18,9 @@ parts:
         sections: [{glob: experiments/weibo-*}]
       - file: twitter
         sections: [{glob: experiments/twitter-*}]
+      - file: travel
+        sections: [{glob: experiments/travel-*}]
+      - file: new-posts
       - file: ablations
       - file: worlds
       - file: claims
