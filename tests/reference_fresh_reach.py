@@ -137,10 +137,8 @@ class Reference:
         everyone = sum(map(self.scatter, range(self.K))) / len(self.plays)
         noise, scatter, tail = (self.scatter(k) + 15 * everyone) / (len(own) + 15)
         mean = max(0, median + tail * min(1, noise / (scatter + 1e-9)))
-        share, margin = (
-            fresh_share(self.plays, k, self.campaign),
-            1.645 * np.sqrt(noise * (1 + doubt)),
-        )
+        share = fresh_share(self.plays, k, self.campaign)
+        margin = 1.645 * np.sqrt(noise * (1 + doubt) + (1 - share) / (np.expm1(mean) * share + 1))
 
         stakes = (self.T - self.campaign) * self.H - round - 1
         if fit.model[2] < 1:

@@ -207,6 +207,11 @@ def test_forecasts_are_honest_and_their_parts_add_up(noise):
     np.testing.assert_allclose(parts, plays["score"])
 
 
+def test_the_limits_allow_for_luck_in_who_is_new():
+    plays = played(Made(noise=0, audience=200), campaigns=12, L=3)  # every spread is 20
+    assert 0.85 < plays["reward"].between(plays["low"], plays["high"]).mean() < 0.99
+
+
 class Shown(ecimp.Policy):
     """Fresh-reach, which sees `show(contexts, rng, time)` in place of the contexts."""
 

@@ -73,9 +73,10 @@ class FreshReach(Policy):
 
     def explain(self, view: View) -> dict[str, np.ndarray]:
         median, mean, noise, doubt = self._sizes.predict(view)
-        spread, share, margin = np.expm1(mean), self._share(view), Z * np.sqrt(noise * (1 + doubt))
-        low, high = np.expm1([np.maximum(median - margin, 0), np.maximum(median + margin, mean)])
+        spread, share = np.expm1(mean), self._share(view)
         new, gain = spread * share, self._gain(view, spread)
+        margin = Z * np.sqrt(noise * (1 + doubt) + (1 - share) / (new + 1))  # luck in who is new
+        low, high = np.expm1([np.maximum(median - margin, 0), np.maximum(median + margin, mean)])
         parts = {"expected_new": new, "low": np.floor(low * share), "high": np.ceil(high * share)}
         parts |= {"expected_spread": spread, "fresh_share": share}
         parts |= {"reached_anyway": new - gain, "bonus": self.scores(view) - gain}
