@@ -28,7 +28,6 @@ parts:
   - caption: Beyond the paper
     chapters:
       - file: fresh-reach
-        sections: [{file: fresh-reach-results}]
       - file: planner
       - file: adapting
   - caption: Reference
