@@ -94,7 +94,7 @@ def test_each_result_has_its_numbers(name):
     assert captions and all(".csv" in caption for caption in captions)
 
 
-@pytest.mark.parametrize("name", ["bound", "experiments/travel-L2"])
+@pytest.mark.parametrize("name", ["bound", "experiments/travel-L1"])
 def test_a_download_stands_alone(page, name):
     page.goto(f"{name}.html")
     address = page.locator("a.btn-download-source-button").get_attribute("href")

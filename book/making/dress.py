@@ -15,6 +15,7 @@ LABELS = (
     "Theorem|Lemma|Definition|Problem|Assumption|Algorithm|Example|Note|Departure|Warning|Proof"
 )
 BOX = re.compile(rf"^> \*\*(?P<title>(?P<kind>{LABELS})\b.*?)\.?\*\* *(?P<body>.*(?:\n>.*)*)", re.M)
+TEMPLATE_AS_IT_STANDS = "experiments/travel-L1.ipynb"
 TOGGLE = {"code_prompt_show": "Show the code", "code_prompt_hide": "Hide the code"}
 
 
@@ -27,6 +28,7 @@ def _box(quote: re.Match[str]) -> str:
 
 def markdown(text: str) -> str:
     """CommonMark as MyST, with its links led to the site's pages."""
+    text = re.sub(r"(\]\([./]*)experiment\.ipynb", rf"\1{TEMPLATE_AS_IT_STANDS}", text)
     linked = LINK_TO_PAGE.sub(lambda link: link[0].rpartition(".")[0] + ".html", text)
     return BOX.sub(_box, linked)
 

@@ -16,7 +16,7 @@ def for_folder(text: str, folder: Path) -> str:
             return link[0] if (folder / f"{name}.{ending}").exists() else words
         # In a notebook that it has yet to draw, Lab finds a cell but not an anchor.
         cells = json.loads(target.read_bytes())["cells"] if anchor else []
-        marks = (f'{key}=\\"{anchor}\\"' for key in ("id", "name"))
+        marks = (f'{key}\\"{anchor}\\"' for key in ("id=", "name=", ""))  # drawn, or yet to be
         ids = (cell["id"] for mark in marks for cell in cells if mark in json.dumps(cell))
         place = next((f"#cell-id={found}" for found in ids), f"#{anchor}" if anchor else "")
         return f"[{words}]({name}.ipynb{place})"
