@@ -7,10 +7,6 @@ from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
-import numpy as np
-
-from .arrays import Floats
-
 LARGEST_ENTRY = 1e15  # squares of this still fit in 32-bit floats
 
 
@@ -51,16 +47,6 @@ def number(
     return found
 
 
-def vector(name: str, values: Any, size: int) -> Floats:
-    """The values as an array of `size` finite numbers."""
-    found = np.asarray(values, dtype=object)
-    if found.shape != (size,) or not all(isinstance(v, Real | np.bool_) for v in found):
-        raise ValueError(f"{name} must be a list of {size} numbers, not {values!r}")
-    if not (np.abs(found.astype(float)) <= LARGEST_ENTRY).all():
-        raise ValueError(f"{name} must have no NaN and nothing beyond ±1e15, not {values!r}")
-    return found.astype(float)
-
-
 def one_of(name: str, value: Any, known: Collection[Any]) -> None:
     """Refuse a value that is not among the known ones."""
     if value not in list(known):
@@ -89,21 +75,11 @@ def within_limit(what: str, size: int, limit: int) -> None:
         raise ValueError(f"{what} is {size:,}, which is over the limit of {limit:,}")
 
 
-def ids(name: str, values: Any) -> list[str]:
-    """A list of ids, as text."""
-    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
-        raise TypeError(f"{name} must be a list of ids, such as ['a', 'b'], not {values!r}")
-    found = list(values)
-    for kind in set(map(type, found)):
-        if issubclass(kind, bool) or not issubclass(kind, str | Integral):
-            example = next(value for value in found if type(value) is kind)
-            raise TypeError(f"{name} must hold text or whole numbers, not {example!r}")
-    return list(map(str, found))
-
-
 def names(name: str, values: Any) -> list[str]:
-    """A list of at least one id, with no repeats."""
-    found = ids(name, values)
+    """A list of at least one id, as text, with no repeats."""
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise TypeError(f"{name} must be a list of ids, such as ['a', 'b'], not {values!r:.80}")
+    found = list(map(str, values))
     if not found or len(set(found)) < len(found):
-        raise ValueError(f"{name} must hold at least one name, and none twice, not {found!r}")
+        raise ValueError(f"{name} must hold at least one name, and none twice, not {found!r:.80}")
     return found
