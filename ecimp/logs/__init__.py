@@ -75,7 +75,7 @@ def read_log(
     ...     [[1, None, "ana", "Garlic soup"], [2, 1, "u1", "Yum"], [3, 2, "u2", "Agreed"]],
     ...     columns=["id", "reply_to", "author_id", "text"],
     ... )
-    >>> log = read_log(export, columns={"post_id": "id", "parent_id": "reply_to"})
+    >>> log = ecimp.read_log(export, columns={"post_id": "id", "parent_id": "reply_to"})
     >>> log.posts["text"].tolist(), log.user_ids.tolist()
     (['Garlic soup'], ['u1', 'u2'])
     """

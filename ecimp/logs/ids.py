@@ -54,6 +54,7 @@ def tidy_ids(values: Iterable[Any], name: str = "ids") -> list[str]:
 
     Examples
     --------
+    >>> from ecimp.logs.ids import tidy_ids
     >>> tidy_ids([" u1", 7, 7.0, "007", "[deleted]", None])
     ['u1', '7', '7', '007', '', '']
     """
