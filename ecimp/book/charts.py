@@ -80,7 +80,7 @@ def curves(table: pd.DataFrame, label: str, caption: str, name: str = "", form: 
     dash = alt.StrokeDash("policy:N").scale(domain=list(looks), range=dashes).legend(None)
     base = alt.Chart().encode(alt.Color("policy:N", scale=colours, legend=None))
     across = alt.X(f"{x}:Q", title=x.capitalize()).axis(format="d", tickMinStep=1, tickCount=5)
-    up = alt.Y("mean:Q", title=label).scale(zero=False).axis(format=form)
+    up = alt.Y("mean:Q", title=label).scale(zero=False).axis(format="~%" if form == "%" else ",~f")
     drawn = base.transform_filter(shown).encode(across.scale(nice=False, zero=False))
     plot = alt.layer(
         drawn.mark_area(opacity=0.15, aria=False).encode(y="low:Q", y2="high:Q"),
