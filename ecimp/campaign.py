@@ -142,7 +142,7 @@ class Campaign:
         self._everyone = frozen(np.ones(shape, bool))
         self._nobody = frozen(np.empty((setup.runs, 0), np.int64))
         self._sharers = np.zeros(setup.users, np.int32)
-        self._places = np.zeros((setup.runs, setup.influencers * setup.rounds + 1, 2), np.int32)
+        self._places = np.zeros((setup.runs, setup.influencers * setup.rounds + 1), np.uint32)
         self._plays = np.zeros((2, *shape), np.int64)  # in this campaign, and in all
         self.index = -1
         self.restart()
@@ -223,19 +223,21 @@ def _enter(
     credit, sizes = np.empty((runs, L)), np.empty((runs, L), np.int64)
     spreads, rewards, hapaxes = counts[0], counts[1], counts[2]
     for r in range(runs):
-        mark, place, shared = marks[r], places[r], False
+        mark, place, by_place, shared = marks[r], places[r], hapaxes[r].reshape(-1), False
         for slot in range(L):
             play, k, new = done + slot + 1, chosen[r, slot], 0
-            place[play, 0], place[play, 1] = k, plays[0, r, k]
-            for user in users[offsets[r * L + slot] : offsets[r * L + slot + 1]]:
-                first = mark[np.uint32(user)]
+            place[play] = k * hapaxes.shape[2] + plays[0, r, k]
+            own = users[offsets[r * L + slot] : offsets[r * L + slot + 1]]
+            for j in range(len(own)):
+                user = np.uint32(own[j])  # an index that cannot be negative is quicker
+                first = mark[user]
                 if first == 0:
-                    mark[np.uint32(user)] = play
+                    mark[user] = play
                     new += 1
                     continue
                 if first > 0:  # a second activation ends a hapax
-                    hapaxes[r, place[first, 0], place[first, 1]] -= 1
-                    mark[np.uint32(user)] = -first
+                    by_place[place[np.uint32(first)]] -= 1
+                    mark[user] = -first
                 if abs(first) > done:  # new in this round, but not to this play alone
                     sharers[user] += 1
                     shared = True
@@ -244,13 +246,13 @@ def _enter(
             k = chosen[r, slot]
             n, own = plays[0, r, k], users[offsets[r * L + slot] : offsets[r * L + slot + 1]]
             earned = hapaxes[r, k, n]
-            for user in own[: len(own) * shared]:
-                earned += 1 / (1 + sharers[user]) if sharers[user] else 0
+            for j in range(len(own) * shared):
+                earned += 1 / (1 + sharers[own[j]]) if sharers[own[j]] else 0
             credit[r, slot] = rewards[r, k, n] = last_reward[r, k] = earned
             sizes[r, slot] = spreads[r, k, n] = len(own)
             plays[0, r, k] += 1
             plays[1, r, k] += 1
         if shared:
-            for user in users[offsets[r * L] : offsets[r * L + L]]:
-                sharers[user] = 0
+            for sharer in users[offsets[r * L] : offsets[r * L + L]]:
+                sharers[sharer] = 0
     return credit, sizes

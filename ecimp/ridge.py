@@ -100,12 +100,6 @@ def _dot(a: Floats, b: Floats) -> float:
 
 
 @vectorised
-def _add(a: Floats, factor: float, b: Floats) -> None:
-    for i in range(len(a)):
-        a[i] += factor * b[i]
-
-
-@vectorised
 def check_samples(theta: Floats, groups: Ints, x: Floats, eta: float) -> None:
     """Refuse bad groups and sizes, which the loops do not check, and features beyond precision."""
     if groups.shape != x.shape[:2] or len(x) != len(theta) or x.shape[3] != theta.shape[2]:
@@ -133,7 +127,9 @@ def _sherman_morrison(
         for i in range(new):
             for r in range(runs):
                 if owners[i, r] == owners[new, r]:
-                    _add(u[new, r], -_dot(u[i, r], x[new, r]), u[i, r])
+                    along = _dot(u[i, r], x[new, r])
+                    for j in range(d):
+                        u[new, r, j] -= along * u[i, r, j]
         for r in range(runs):
             norms[new, r] = norm = 1 / np.sqrt(1 + _dot(u[new, r], x[new, r]))
             for j in range(d):
@@ -143,11 +139,15 @@ def _sherman_morrison(
 @vectorised
 def _solve(x: Floats, u: Floats, norms: Floats, owners: Ints, y: Floats, theta: Floats) -> None:
     """θ = Σ⁻¹ Σ xy in every regression, by one sweep of recursive least squares."""
+    (runs, _, d), step = theta.shape, np.empty(len(theta))
     theta[:] = 0
     for i in range(len(y)):
-        for r in range(len(theta)):
-            own = theta[r, owners[i, r]]
-            _add(own, (y[i, r] - _dot(x[i, r], own)) * norms[i, r], u[i, r])
+        for r in range(runs):
+            step[r] = (y[i, r] - _dot(x[i, r], theta[r, owners[i, r]])) * norms[i, r]
+        for r in range(runs):
+            own, size = np.uint32(owners[i, r]), step[r]
+            for j in range(d):
+                theta[r, own, j] += size * u[i, r, j]
 
 
 @vectorised

@@ -17,11 +17,11 @@ FeatureMap = Callable[[View, Setup], Floats]
 
 def state_features(view: View, setup: Setup) -> Floats:
     """Algorithm 1's state, scaled: the context, the plays, the last reward, and an intercept."""
-    features = np.empty((*view.plays.shape, setup.context_size + 3))
-    features[..., :-3] = (view.context / setup.context_scale)[:, None]
+    shared = np.ones((len(view.context), 1, setup.context_size + 3))
+    shared[:, 0, :-3] = view.context / setup.context_scale
+    features = shared.repeat(setup.influencers, axis=1)
     features[..., -3] = view.plays / setup.rounds
     features[..., -2] = view.last_reward / setup.reward_scale
-    features[..., -1] = 1
     return features
 
 

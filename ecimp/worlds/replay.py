@@ -132,7 +132,7 @@ class ReplayWorld(World):
     def contexts(self, rng: np.random.Generator, rounds: int) -> Floats:
         count = len(self._ordered)
         if self.reuse:
-            return self._topics[(rng.random(rounds) * count).astype(np.int64)]
+            return self._topics.take((rng.random(rounds) * count).astype(np.int64), axis=0)
         return self.posts.contexts[self._ordered[np.sort(rng.permutation(count)[:rounds])]]
 
     def _left(self, runs: int) -> Bools:
@@ -214,10 +214,9 @@ def _matching(
         _distances(topics[starts[k] : starts[k + 1]], contexts[r], distance[: sizes[k]])
         left, least[:] = unplayed[r, starts[k] : starts[k + 1]], np.inf
         for j in range(sizes[k]):
-            held = distance[j]
-            if nearest and left[j] and held < least[-1]:
-                for i in range(nearest):
-                    least[i], held = min(least[i], held), max(least[i], held)
+            held = distance[j] if left[j] else np.inf
+            for i in range(nearest):
+                least[i], held = min(least[i], held), max(least[i], held)
         limit = least[-1] * (1 + TIE) if nearest else 0.0
         for j in range(sizes[k]):
             posts[count] = starts[k] + j

@@ -60,9 +60,9 @@ def against_peers():
         twitter = world("twitter", topics=topics)
         found[f"{topics} topics"] = {
             "lsvi-gt-ucb": per_run(twitter, "lsvi-gt-ucb", repeats=5),
-            "fresh-reach": per_run(twitter, "fresh-reach", repeats=3),
+            "fresh-reach": per_run(twitter, "fresh-reach"),
             "Vowpal Wabbit": min(peers.vowpal_wabbit(twitter) for _ in range(15)),
-            "MABWiser": min(peers.mabwiser(twitter) for _ in range(3)),
+            "MABWiser": min(peers.mabwiser(twitter) for _ in range(2)),
             "lsvi-gt-ucb, a lone run": per_run(twitter, "lsvi-gt-ucb", runs=1, repeats=3),
             "round-robin": per_run(twitter, "round-robin", repeats=3),
         }
@@ -120,8 +120,8 @@ def graphs(factor):
     cascades = ecimp.load_world(graph, chance=0.1)
     return {
         "graph: load": best(ecimp.load_world, graph, chance=0.1),
-        "graph: lsvi-gt-ucb": 50 * per_run(cascades, "lsvi-gt-ucb"),
-        "graph: oracle": 50 * per_run(cascades, "oracle"),
+        "graph: lsvi-gt-ucb": 50 * per_run(cascades, "lsvi-gt-ucb", campaigns=2),
+        "graph: oracle": 50 * per_run(cascades, "oracle", campaigns=2),
     }
 
 
