@@ -22,7 +22,8 @@ PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
 RAW_MARKUP = re.compile(r"\{[a-z:]+\}|\\[a-z]{2,}|\$|\*\*|\]\(|:::|NBVAL|-0%|nan%")
 PROSE = """article => {
     const copy = article.cloneNode(true);
-    copy.querySelectorAll('.math, pre, code, script, .chart, .sig').forEach(part => part.remove());
+    const code = '.math, pre, code, script, .chart, .sig, .field-list strong';  // as **settings
+    copy.querySelectorAll(code).forEach(part => part.remove());
     return copy.textContent;
 }"""
 CUT_OFF = "all => all.filter(e => e.scrollWidth > e.clientWidth + 2).map(e => e.textContent)"

@@ -5,6 +5,7 @@ import html
 import json
 import re
 from pathlib import Path
+from typing import Any
 
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
@@ -73,7 +74,8 @@ class Dresser:
         """A code cell, and then what it showed, with the page's own outputs as prose."""
         tags = cell.metadata.get("tags", [])
         cells = [new_code_cell(cell.source, metadata={"tags": tags, "mystnb": TOGGLE})]
-        for output, after in zip(cell.outputs, [*cell.outputs[1:], {}], strict=False):
+        following: list[Any] = [*cell.outputs[1:], {}]
+        for output, after in zip(cell.outputs, following, strict=False):
             if after.get("metadata", {}).get("ecimp", {}).get("kind") == "caption":
                 cells.append(new_markdown_cell(f"<figure>\n{self._picture(output)}"))
             elif "text/markdown" in output.get("data", {}):
