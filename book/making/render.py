@@ -35,7 +35,8 @@ def _add_chart_scripts(page: Path) -> None:
     if not (library := SITE / "_static" / "vega.js").exists():
         import vl_convert
 
-        bundle = vl_convert.javascript_bundle(None)  # its top-level names clash with Sphinx's
+        # Its top-level names clash with Sphinx's. Its type stub wrongly asks for a snippet.
+        bundle = vl_convert.javascript_bundle()  # type: ignore[call-arg]
         _write(library, f"(() => {{{bundle}\n}})()")
         shutil.copy(BOOK / "_static" / "charts.js", SITE / "_static")
     up = "../" * (len(page.relative_to(SITE).parts) - 1)
