@@ -62,7 +62,8 @@ def main() -> None:
         knobs = {k: yaml.safe_load(v) for k, v in (knob.split("=", 1) for knob in options.knobs)}
         set_knobs(notebook, knobs | {"dataset": str(log.resolve() if log.exists() else log)})
         options.folder.mkdir(parents=True, exist_ok=True)
-        done = execute(notebook, cwd=options.folder)
+        # A kernel that winds down by itself sometimes complains of its own pending tasks.
+        done = execute(notebook, cwd=options.folder, shutdown_kernel="immediate")
     except papermill.PapermillExecutionError as error:
         sys.exit(f"{error.ename}: {error.evalue}")
     except (OSError, ValueError, yaml.YAMLError) as error:
