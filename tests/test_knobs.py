@@ -51,3 +51,15 @@ def test_a_knob_gives_new_output_or_one_short_message(name, knobs):
     else:
         assert outputs != as_published(name)
         assert "nan%" not in str(outputs)
+
+
+def test_a_policy_of_your_own_joins_the_template():
+    template = CHAPTERS["experiment"].source()
+    [cell] = [c for c in template.cells if "own_policies = []" in c.source]
+    cell.source += "\nown_policies = [RecentYield()]"
+    executed = kernels.run(template, parameters={"dataset": "example", "runs": 2})
+    outputs = [str(output) for cell in executed.cells for output in cell.get("outputs", [])]
+    for exhibit in ("Each policy's gain", "Each policy's lead", "Users behind the oracle"):
+        assert any(
+            "RecentYield" in text and exhibit in text.replace("\\'", "'") for text in outputs
+        )
