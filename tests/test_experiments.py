@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import networkx
 import numpy as np
 import pytest
 from helpers import Fixed
@@ -102,6 +103,12 @@ def test_a_subclass_has_its_own_row_and_is_never_kept(played):
 def test_a_cache_that_cannot_be_written_loses_no_result(tmp_path):
     (tmp_path / "cache").touch()
     assert Experiment("topical", users=999, **SIZES).run("random").rewards.any()
+
+
+def test_a_graphs_nodes_are_passed_on_as_given():
+    corners = [(0, 0), (2, 2)]
+    experiment = Experiment(networkx.grid_2d_graph(3, 3), influencers=corners, chance=1, **SIZES)
+    assert (experiment.run("random").by_campaign == 7).all() and experiment.world.names == corners
 
 
 def test_numpy_numbers_keep_their_value():

@@ -82,7 +82,7 @@ class Experiment:
         self._sizes = {n: checks.whole(n, size) for n, size in sizes.items() if size is not None}
         self._draws = {"runs": checks.whole("runs", runs), "seed": checks.whole("seed", seed, 0)}
         self._settings = json.loads(json.dumps(world, default=lambda v: np.asarray(v).tolist()))
-        self.dataset, self._jobs = dataset, jobs
+        self.dataset, self._jobs, self._as_given = dataset, jobs, world
         self._name = dataset if isinstance(dataset, str) else ""
         self._data = self._name if self._name in SIMULATED else None  # None keeps nothing
         if not self._data and isinstance(dataset, str | Path) and log_folder(dataset).exists():
@@ -107,7 +107,7 @@ class Experiment:
         if self._data:
             return _world(self.dataset, json.dumps(self._settings), self._data)
         made = isinstance(self.dataset, World)
-        return self.dataset if made else load_world(self.dataset, **self._settings)
+        return self.dataset if made else load_world(self.dataset, **self._as_given)
 
     def _title(self, name: str, **more: Any) -> str:
         """Such as "L=2 reuse=True: lsvi-ucb", without settings that are the defaults."""
