@@ -150,7 +150,8 @@ class Campaign:
     def restart(self) -> None:
         """Begin the next campaign, in which everyone is new again."""
         runs, influencers, users, *_ = self._setup
-        self._marks: Ints = np.zeros((runs, users), np.int8)  # narrow, to stay in the CPU's cache
+        narrow = influencers * self._setup.rounds < 2**15  # such marks stay in the CPU's cache
+        self._marks: Ints = np.zeros((runs, users), np.int16 if narrow else np.int32)
         self._counts = np.zeros((3, runs, influencers, self._setup.rounds))
         self._last_reward = np.zeros((runs, influencers))
         self._plays[0] = self._done = self.round = 0
@@ -185,13 +186,11 @@ class Campaign:
         if not all_below(users, setup.users):
             raise ValueError(f"users must be numbered from 0 to {setup.users - 1}")
         spreads = Spreads(frozen(users.astype(np.int32, copy=False)), frozen(offsets))
-        if (done := self._done + chosen.shape[1]) >= 2 ** (8 * self._marks.itemsize - 1):
-            self._marks = self._marks.astype(np.min_scalar_type(-done - 1))
 
         by_user = self._marks, self._sharers
         by_play = self._places, self._counts, self._plays, self._last_reward
         credit, sizes = _enter(chosen, *spreads, self._done, *by_user, *by_play)
-        self._done, self.round = done, self.round + 1
+        self._done, self.round = self._done + chosen.shape[1], self.round + 1
         return Feedback(chosen, frozen(credit), frozen(sizes), spreads)
 
 

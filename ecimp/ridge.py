@@ -92,7 +92,7 @@ class Ridges:
 
 
 @vectorised
-def _dot(a: Floats, b: Floats) -> float:
+def dot(a: Floats, b: Floats) -> float:
     total = 0.0
     for i in range(len(a)):
         total += a[i] * b[i]
@@ -107,7 +107,7 @@ def check_samples(theta: Floats, groups: Ints, x: Floats, eta: float) -> None:
     for r, i, p in np.ndindex(x.shape[:3]):
         if not 0 <= groups[r, i] < theta.shape[1]:
             raise ValueError("a sample's group must be the number of a regression")
-        if not _dot(x[r, i, p], x[r, i, p]) <= LARGEST_VARIANCE * eta:
+        if not dot(x[r, i, p], x[r, i, p]) <= LARGEST_VARIANCE * eta:
             raise ValueError(
                 "a feature is NaN, or too large for a ridge regression with this eta; scale the "
                 "context (a timestamp, say) to about 1, or set context_scale to its length"
@@ -127,11 +127,11 @@ def _sherman_morrison(
         for i in range(new):
             for r in range(runs):
                 if owners[i, r] == owners[new, r]:
-                    along = _dot(u[i, r], x[new, r])
+                    along = dot(u[i, r], x[new, r])
                     for j in range(d):
                         u[new, r, j] -= along * u[i, r, j]
         for r in range(runs):
-            norms[new, r] = norm = 1 / np.sqrt(1 + _dot(u[new, r], x[new, r]))
+            norms[new, r] = norm = 1 / np.sqrt(1 + dot(u[new, r], x[new, r]))
             for j in range(d):
                 u[new, r, j] *= norm
 
@@ -143,7 +143,7 @@ def _solve(x: Floats, u: Floats, norms: Floats, owners: Ints, y: Floats, theta: 
     theta[:] = 0
     for i in range(len(y)):
         for r in range(runs):
-            step[r] = (y[i, r] - _dot(x[i, r], theta[r, owners[i, r]])) * norms[i, r]
+            step[r] = (y[i, r] - dot(x[i, r], theta[r, owners[i, r]])) * norms[i, r]
         for r in range(runs):
             own, size = np.uint32(owners[i, r]), step[r]
             for j in range(d):
@@ -159,13 +159,13 @@ def _query(
     for r in range(runs):
         for g in range(groups):
             for p in range(points):
-                mean[r, g, p] = _dot(x[r, g, p], theta[r, g])
-                variance[r, g, p] = _dot(x[r, g, p], x[r, g, p]) / eta
+                mean[r, g, p] = dot(x[r, g, p], theta[r, g])
+                variance[r, g, p] = dot(x[r, g, p], x[r, g, p]) / eta
     for i in range(count):
         for r in range(runs):
             g = owners[i, r]
             for p in range(points):
-                variance[r, g, p] -= _dot(x[r, g, p], u[i, r]) ** 2
+                variance[r, g, p] -= dot(x[r, g, p], u[i, r]) ** 2
     return mean, variance
 
 
@@ -187,12 +187,12 @@ def _requery(
     for q in range(now[0]):
         for r in range(runs):
             for p in range(points):
-                mean[q, r, p] = _dot(x[q, r, p], theta[r, groups[q, r]])
+                mean[q, r, p] = dot(x[q, r, p], theta[r, groups[q, r]])
                 if q >= before[0]:
-                    variance[q, r, p] = _dot(x[q, r, p], x[q, r, p]) / eta
+                    variance[q, r, p] = dot(x[q, r, p], x[q, r, p]) / eta
         for i in range(before[1] if q < before[0] else 0, now[1]):
             for r in range(runs):
                 if owners[i, r] == groups[q, r]:
                     for p in range(points):
-                        variance[q, r, p] -= _dot(x[q, r, p], u[i, r]) ** 2
+                        variance[q, r, p] -= dot(x[q, r, p], u[i, r]) ** 2
     return mean

@@ -119,7 +119,7 @@ def test_the_fresh_share_by_hand():
 CASES = {
     "overlapping": (Overlapping(3), 2),
     "tiring": (Made(taste=3, fatigue=1, swap=3, audience=400), 1),
-    "shared": (Made(shared=2, noise=0.4, audience=200), 1),
+    "shared": (Made(shared=4, noise=0.4, audience=1000, influencers=8), 2),
 }
 
 
@@ -127,7 +127,7 @@ CASES = {
 def compared(case, without=None):
     """The policy's numbers and the reference's, for the same plays."""
     (world, L), ours, theirs = CASES[case], [], []
-    reference = Reference(3, 7, 7)
+    reference = Reference(world.influencers, world.context_size, 7, 7)
     for _, h, context, spreads, rows in rounds_of(ecimp.trace(world, FreshReach(without), L, 7, 7)):
         for k in {play.influencer for play in reference.plays} if h % 3 == 1 else ():
             theirs.append(reference.explain(k, context, h))
@@ -135,7 +135,7 @@ def compared(case, without=None):
         reference.observe(context, spreads)
         if h == 6:
             reference.end_campaign()
-    return pd.DataFrame(ours), pd.DataFrame(theirs), reference.fit
+    return pd.DataFrame(ours), pd.DataFrame(theirs), reference
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -146,8 +146,8 @@ def test_it_agrees_with_the_literal_reference(case):
 
 def test_the_reference_cases_use_every_part():
     tiring, shared = compared("tiring")[2], compared("shared")[2]
-    assert tiring.model[0] > 0 and tiring.model[2] < 1 and tiring.fatigue > 0
-    assert shared.shared.any()
+    assert tiring.tastes and tiring.keep < 1 and tiring.shared[2] < -0.5
+    assert not shared.tastes and shared.shared[3] > 0.3
 
 
 class Viral(Made):
@@ -187,9 +187,9 @@ def test_each_part_earns_its_place(part):
 def test_sharing_lends_what_the_others_taught():
     assert {*NEEDED, "sharing"} == set(PARTS)
     rng = np.random.default_rng(0)
-    contexts = np.append(rng.random(59), 0.5)[:, None]
-    sizes = 10 * 9 ** contexts[:, 0] * rng.lognormal(0, 0.5, 60)
-    plays = list(zip([*"abc" * 20][:59] + ["new"], sizes, strict=True))
+    contexts = np.append(rng.permutation(np.linspace(0, 1, 119)), 0.5)[:, None]
+    sizes = 10 * 9 ** contexts[:, 0] * rng.lognormal(0, 0.5, 120)
+    plays = list(zip([*"abcdefghij" * 12][:119] + ["new"], sizes, strict=True))
     for without, least, most in ((None, 3, 9), ("sharing", 0.7, 1.5)):
         planner = told(plays, contexts, FreshReach(without))
         low, high = (planner.explain([x]).loc["new", "expected_new"] for x in (0, 1))
@@ -288,10 +288,10 @@ def test_exploration_fits_the_stakes():
 
 
 def test_memory_follows_the_users_reached():
-    world = Fixed(*(range(10_000 * k, 10_000 * k + 20) for k in range(100)))
+    world = Fixed(*(range(2500 * k, 2500 * k + 20) for k in range(400)))
     ecimp.run(Fixed([0]), "fresh-reach", runs=1, campaigns=1)  # so that compiling is not counted
     tracemalloc.start()
-    ecimp.run(world, "fresh-reach", L=20, runs=1, campaigns=2, rounds=5)
+    ecimp.run(world, "fresh-reach", L=80, runs=1, campaigns=2, rounds=5)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < world.influencers * world.users / 8  # not even a bit for each pair

@@ -6,11 +6,11 @@ from typing import ClassVar
 import numpy as np
 
 from .. import checks
-from ..arrays import Floats, Ints, compiled
-from ..campaign import Feedback, Setup, Spreads, View
+from ..arrays import Floats, Ints, all_below, dense
+from ..campaign import Feedback, Setup, View
 from .base import Policy, untried_first
 
-INFLUENCER, RESPONSES, NEXT, CAMPAIGN = range(4)  # a link's columns; CAMPAIGN is the user's latest
+LINK = np.dtype([("influencer", "u4"), ("responses", "u4"), ("next", "u4")], align=True)
 
 
 class Fans:
@@ -22,43 +22,66 @@ class Fans:
 
     def __init__(self, setup: Setup) -> None:
         self.responses, self.inactive = np.zeros((2, setup.runs, setup.influencers), np.int64)
-        self._first = np.zeros((setup.runs, setup.users), np.uint32)
-        self._links, self._used = np.zeros((1, 4), np.uint32), 1  # link 0 ends every chain
+        self._first = np.zeros((setup.runs, setup.users), LINK)
+        self._later, self._used = np.zeros(1, LINK), 1  # link 0 ends every chain
 
     def add(self, view: View, feedback: Feedback) -> None:
         """Count a round's responses. Everyone who responded is active from now on."""
-        if (needed := self._used + len(feedback.spreads.users)) > len(self._links):
-            self._links = np.vstack([self._links, np.zeros((needed, 4), np.uint32)])
-        self.responses[np.arange(len(self.responses))[:, None], feedback.chosen] += feedback.sizes
-        state = self._first, self._links, self._used, self.inactive
-        self._used = _count(state, view.campaign, feedback.chosen, feedback.spreads)
+        users, who, ledger = feedback.spreads.users, feedback.chosen, view.activity
+        (runs, K), shape = self.inactive.shape, self._first.shape
+        fits = ledger.marks.shape == shape and len(feedback.spreads.offsets) == who.size + 1
+        if not (fits and len(who) == runs and all_below(who, K) and all_below(users, shape[1])):
+            raise ValueError("the feedback is not of this policy's runs, influencers and users")
+        if (needed := self._used + len(users)) > len(self._later):
+            self._later = np.pad(self._later.view("u4"), (0, 3 * needed)).view(LINK)
+        self.responses[np.arange(runs)[:, None], who] += feedback.sizes
+        chains = self._first, self._later, self._used
+        self._used = _count(chains, self.inactive, (ledger.marks, ledger.plays), feedback)
 
     def restart(self) -> None:
         """Begin a campaign, in which nobody is active."""
         self.inactive[:] = self.responses
 
 
-@compiled
-def _count(state: tuple[Ints, Ints, int, Ints], campaign: int, who: Ints, spreads: Spreads) -> int:
-    first, links, used, inactive = state
-    for play, ((r, _), k) in enumerate(np.ndenumerate(who)):
-        users = spreads.users[spreads.offsets[play] : spreads.offsets[play + 1]]
-        at, walking = first[r][users], np.arange(len(users), dtype=np.uint32)
-        new, stranger = links[:, CAMPAIGN][at] != campaign, np.ones(len(users), np.bool_)
-        while len(walking):  # a step along every chain at once takes half the time of each in turn
-            more = 0
-            for i in walking:
-                link = at[i]
-                own = (link > 0) & (links[link, INFLUENCER] == k)
-                inactive[r, links[link, INFLUENCER]] -= new[i] * links[link, RESPONSES]
-                links[link, RESPONSES] += own
-                links[link, CAMPAIGN], at[i], walking[more] = campaign, links[link, NEXT], i
-                stranger[i] &= not own
-                more += at[i] > 0
-            walking = walking[:more]
-        for user in users[stranger]:
-            links[used] = k, 1, np.int64(first[r, user]), campaign
-            first[r, user], used = used, used + 1
+@dense
+def _count(
+    chains: tuple[Ints, Ints, int], inactive: Ints, ledger: tuple[Ints, int], feedback: Feedback
+) -> int:
+    """Go down the chains of a round's users. Returns how many later links are then in use.
+
+    A play's chains take each step together, and each loop below does one thing. The processor can
+    then fetch many links at once, which is 3 times as fast as one loop for each chain.
+    """
+    (first, later, used), (marks, done), (users, offsets) = chains, ledger, feedback.spreads
+    at, walking = np.empty(len(users), np.uint32), np.empty(len(users), np.uint32)
+    new, known = np.empty(len(users), np.bool_), np.empty(len(users), np.bool_)
+    seen = np.empty(len(users), LINK)
+    for play, ((r, slot), k) in enumerate(np.ndenumerate(feedback.chosen)):
+        own, links, left = users[offsets[play] : offsets[play + 1]], first[r], inactive[r]
+        n = len(own)
+        for j in range(n):
+            at[j], walking[j], known[j] = own[j], j, False
+            new[j] = abs(marks[r, at[j]]) == done + slot + 1
+        while n:
+            for i in range(n):
+                seen[i] = links[at[i]]
+            for i in range(n):
+                mine = (seen[i].influencer == k) | (seen[i].responses == 0)
+                links[at[i]].influencer = k if mine else seen[i].influencer
+                links[at[i]].responses = seen[i].responses + mine
+                known[walking[i]] |= mine
+            for i in range(n):
+                left[seen[i].influencer] -= new[walking[i]] * seen[i].responses
+            more = np.uint64(0)
+            for i in range(n):  # a user who was active already needs only this influencer's link
+                at[more], walking[more] = seen[i].next, (walker := walking[i])
+                more += np.uint64((seen[i].next > 0) & (new[walker] >= known[walker]))
+            n, links = np.int64(more), later
+        for j in range(len(own)):
+            if not known[j]:
+                link, head = later[used], first[r, own[j]]
+                link.influencer, link.responses, link.next = k, 1, head.next
+                head.next, used = used, used + 1
     return used
 
 

@@ -1,24 +1,25 @@
 """This book's own policy: how many will respond, times how many of them are new."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
 
 from .. import checks
 from ..arrays import Floats, Ints, vectorised
 from ..campaign import Feedback, Setup, View
+from ..ridge import dot
 from .base import Policy, untried_first
 from .fans import Fans
 
 PARTS = ("context", "sharing", "drift", "fatigue", "tails", "freshness", "foresight", "exploration")
-# The models among which the record chooses. An influencer's tastes and passing form have these
-# variances, in units of the noise's, and keep this much of themselves from campaign to campaign.
-PRIORS = [(0, 0.3), (0, 3), (0.1, 0.1), (0.4, 0.3), (1.5, 0.6), (9, 2.5), (32, 8), (200, 50)]
-MODELS = np.array([(t, form * (k < 1), k) for k in (1, 0.99, 0.93, 0.3) for t, form in PRIORS])
-ODDS = {"context": 2, "drift": 4, "fatigue": 5}  # log odds against each, before any evidence
-BORROWED = 15  # an influencer's noise and tail start from everyone's, which count as so many plays
-Z = 1.645  # limits this many standard deviations either side hold 90%
+LEVEL, FORM, FATIGUE, TASTE = range(4)  # the kinds of coefficient, and their places in x
+# A first guess at the variance of each kind among influencers, which counts as 4 coefficients.
+GUESSES, TRUST = np.array([1, 0.1, 1e-5, 1]), 4
+SHARED = np.array([1e6, 1e-9, 1, 1])  # the most variance that a part which all share may have
+# Whether own tastes count; what they and form keep from one campaign to the next; log odds against.
+MODELS = [(0, 1.0, 0), (1, 1.0, 3), (1, 0.95, 7), (1, 0.3, 7)]
+BORROWED = 30  # an influencer's noise and tail start from everyone's, which count as so many plays
 MOST_AXES = 48  # a longer context is cut to its principal components
 
 
@@ -56,26 +57,27 @@ class FreshReach(Policy):
         """The new users in such a spread, less those whom later rounds would bring without it."""
         to_come = (1 - (view.round + 1) / self.setup.rounds) * (self.without != "foresight")
         usual = (view.total_plays - view.plays) / max(view.campaign, 1)  # plays in a campaign
-        n, tire = view.plays + 1, self._sizes.fatigue
-        _, log, _, tired = self._sizes.sums / np.maximum(view.total_plays, 1)
-        rested = np.expm1(log + tire * tired)  # a usual spread, were there no fatigue
-        tiring = rested * (n**-tire - (n + usual * to_come) ** -tire)
+        n, fatigue = view.plays + 1, -self._sizes.shared[:, FATIGUE, None]
+        _, log, _, tired = self._sizes.means
+        rested = np.expm1(log + fatigue * tired)  # a usual spread, were there no fatigue
+        tiring = rested * (n**-fatigue - (n + usual * to_come) ** -fatigue)
         return np.maximum(spread - tiring, 0) * self._share(view) * self._final_share**to_come
 
     def scores(self, view: View) -> Floats:
-        _, mean, noise, doubt = self._sizes.predict(view)
-        H, keep = self.setup.rounds, self._sizes.keep[:, 1:2]
+        _, mean, doubt = self._sizes.forecast(view)
+        H, keep = self.setup.rounds, self._sizes.fit.keep[:, FORM, None]
         # What a play teaches is worth more, the more rounds are left before it is out of date.
         left = max(self.setup.campaigns - view.campaign, 1) * H - view.round - 1
         stakes = np.minimum(left, H / (1 - keep**2 + 1e-9)) * (self.without != "exploration")
-        hope = np.sqrt(noise * doubt * np.log1p(stakes / 3 * doubt / (1 + doubt)) / 2)
+        hope = np.sqrt(doubt * np.log1p(stakes / 40 / (view.total_plays + 1)))
         return untried_first(self._gain(view, np.expm1(mean + hope)), view)
 
     def explain(self, view: View) -> dict[str, np.ndarray]:
-        median, mean, noise, doubt = self._sizes.predict(view)
+        median, mean, doubt = self._sizes.forecast(view)
         spread, share = np.expm1(mean), self._share(view)
         new, gain = spread * share, self._gain(view, spread)
-        margin = Z * np.sqrt(noise * (1 + doubt) + (1 - share) / (new + 1))  # luck in who is new
+        # 90% limits, from our doubt, the post's luck, and luck in who is new.
+        margin = 1.645 * np.sqrt(doubt + self._sizes.noise + (1 - share) / (1 + new))
         low, high = np.expm1([np.maximum(median - margin, 0), np.maximum(median + margin, mean)])
         parts = {"expected_new": new, "low": np.floor(low * share), "high": np.ceil(high * share)}
         parts |= {"expected_spread": spread, "fresh_share": share}
@@ -89,143 +91,182 @@ class FreshReach(Policy):
     def end_campaign(self, view: View) -> None:
         self._final_share *= (self._share(view) / self._final_share) ** (1 / 4)
         self._fans.restart()
-        self._sizes.known *= self._sizes.keep[:, None, :, None] * self._sizes.keep[:, None, None]
+        _fade_all(self._sizes.fit, view.campaign + 1)
+
+
+class Fit(NamedTuple):
+    """Beliefs about each influencer's own coefficients. Every array starts with the run."""
+
+    theta: Floats  # (influencers, D), their mean
+    P: Floats  # (influencers, D, D), their covariance
+    campaign: Ints  # (influencers,), the one in which those two hold
+    squares: Floats  # (influencers,), the squared errors, less the part that was our own doubt
+    prior: Floats  # (D,), a coefficient's variance before any play
+    keep: Floats  # (D,), what it keeps of itself from one campaign to the next
 
 
 class Sizes:
-    """A Bayesian regression of log(1 + spread) for each influencer, as a Kalman filter.
+    """Bayesian regressions: y = log(1 + spread) = x·(shared + the influencer's θ) + noise.
 
-    A play is a row: 1 for the influencer's level, 1 for their passing form, the context, and two
-    targets, log(1 + spread) and log(1 + earlier plays in the campaign). Fatigue is the multiple of
-    the second that best explains the errors in the first. In blocks, a matrix of `known` is
-
-        prior less posterior covariance   coefficients
-        coefficients                      sums of the errors' products
-
-    so that a play adds one outer product to it. Variances are in units of the noise's.
+    x is 1 for a lasting level, 1 for a passing form, log(1 + earlier plays), and the context.
     """
 
     def __init__(self, setup: Setup, without: str | None) -> None:
         R, K, d = setup.runs, setup.influencers, setup.context_size
-        D = min(d, MOST_AXES) + 4
-        self.known, (self.prior, self.keep) = np.zeros((R, K, D, D)), np.ones((2, R, D))
+        self.kinds = np.eye(4)[np.arange(TASTE + min(d, MOST_AXES)).clip(max=TASTE)]  # (D, 4)
+        self.variances, self.shared = np.tile(GUESSES, (R, 1)), np.zeros((R, len(self.kinds)))
+        self.n, self.means = np.zeros((R, K)), np.zeros((4, R, K))  # of what `add` lists
         self.centre, self.unit = np.zeros((2, R, 1, d))
-        self.axes, self.offset = np.zeros((R, d, D)), np.zeros((R, 1, D))
-        self.fatigue, self.sums = np.zeros((R, 1)), np.zeros((4, R, K))
+        self.axes = np.zeros((R, d, min(d, MOST_AXES)))
         self.record: list[tuple[np.ndarray, ...]] = []
-        self.without, self.fitted = without, 0
+        self.without, self.fitted, self.runs = without, 0, np.arange(R)[:, None]
+        self.noise, self.fit = np.full((R, K), 0.5), self._blank(1, 1.0)
 
-    def _rows(self, contexts: Floats, targets: Floats | int, r: int | slice = np.s_[:]) -> Floats:
-        x = ((contexts - self.centre[r]) * self.unit[r]).clip(-1, 1)  # never far past what was seen
-        rows = x @ self.axes[r] + self.offset[r]
-        rows[..., -2:] += targets
-        return rows
-
-    def predict(self, view: View) -> tuple[Floats, Floats, Floats, Floats]:
-        """On the log scale: the median, the mean, the noise's variance, and the fit's over that."""
-        z, n, tire = self._rows(view.context[:, None], 0), view.total_plays, self.fatigue
-        x, known = z[..., :-2].mT, self.known.reshape(len(z), -1, z.shape[-1])
-        gain = self.prior[:, None] * z - (known[..., :-2] @ x).reshape(*n.shape, -1)
-        median = -gain[..., -2] - tire * (gain[..., -1] + np.log1p(view.plays))
-
-        (yy, yp), (_, pp) = self.known[..., -2:, -2:].transpose(2, 3, 0, 1)
-        spread, log, square, _ = self.sums / np.maximum(n, 1)
-        errors = yy + tire * (2 * yp + tire * pp)
-        own = np.array([errors, n * (square - log**2), n * (np.log1p(spread) - log)])
-        everyone = own.sum(axis=-1, keepdims=True) / max(n[0].sum(), 1)
-        noise, scatter, tail = (own + BORROWED * everyone) / (n + BORROWED)
+    def forecast(self, view: View) -> tuple[Floats, Floats, Floats]:
+        """On the log scale: the median, the mean, and the variance of our estimate of them."""
+        x = self._features(view.context[:, None], view.plays)
+        median = np.vecdot(x, self.shared[:, None] + self.fit.theta)
+        doubt = np.abs(np.vecdot(x, _times(self.fit.P, x)))
         # The log of the mean lies above the mean of the logs, by what the fit leaves unexplained.
-        tail *= np.minimum(noise / (scatter + 1e-9), 1) * (self.without != "tails")
-        return median, np.maximum(median + tail, 0), noise, np.abs(gain[..., :-2] @ x)[..., 0]
+        spread, log, square, _ = self.means
+        scatter, tail = _borrow(self.n * [square - log**2, np.log1p(spread) - log], self.n)
+        tail *= np.minimum(self.noise / (scatter + 1e-9), 1) * (self.without != "tails")
+        return median, np.maximum(median + tail, 0), doubt
 
     def add(self, view: View, feedback: Feedback) -> None:
-        """Learn from a round. Whenever the record has grown by half, start again from all of it."""
-        who, logs = feedback.chosen, np.log1p(feedback.sizes)
-        runs = np.arange(len(who))[:, None] + 0 * who
-        contexts, targets = view.context[runs], np.dstack([logs, np.log1p(view.plays[runs, who])])
-        self.sums[:, runs, who] += [feedback.sizes, logs, logs**2, targets[..., 1]]
-        self.record.append((who, np.full_like(who, view.campaign), contexts, targets))
-        if (plays := view.total_plays[0].sum() + who.shape[1]) <= 1.5 * self.fitted:
-            _learn(self.known, self.prior, self.keep, who, 0 * who, self._rows(contexts, targets))
-            return
-        self.fitted, self.record = plays, [tuple(map(np.hstack, zip(*self.record, strict=True)))]
-        for r, order in enumerate(self.record[0][0].argsort(kind="stable")):
-            who, when, contexts, targets = (part[r, order] for part in self.record[0])
-            level = self._standardise(r, who, contexts, targets)
-            self._choose(r, level, who, view.campaign - when, self._rows(contexts, targets, r))
+        """Learn from a round. Whenever the record has grown enough, start again from all of it."""
+        who, y, played = feedback.chosen, np.log1p(feedback.sizes), (self.runs, feedback.chosen)
+        plays, contexts = view.plays[played], view.context[self.runs + 0 * who]
+        self.n[played] += 1
+        seen = np.array([feedback.sizes, y, y**2, np.log1p(plays)])
+        self.means[:, *played] += (seen - self.means[:, *played]) / self.n[played]
+        self.record.append((who, when := np.full_like(who, view.campaign), y, contexts, plays))
+        if self.n[0].sum() > self.fitted * (1.25 if self.fitted < 300 else 2):
+            self._refit(view.campaign)
+        else:
+            self._learn(self.fit, who, when, y, self._features(contexts, plays))
+        self._estimate_noise()
 
-    def _standardise(self, r: int, who: Ints, contexts: Floats, targets: Floats) -> float:
-        """Set how plays become rows. Returns the variance between influencers over that within."""
-        _, first, counts = np.unique(who, return_index=True, return_counts=True)
-        (N, d), K, span = contexts.shape, len(first), np.ptp(contexts, axis=0)
-        self.centre[r], self.unit[r] = contexts.mean(axis=0), 1 / np.where(span, span, np.inf)
-        x, axes = (contexts - self.centre[r]) * self.unit[r], np.eye(d)
-        levels = np.add.reduceat(targets[:, 0], first) / counts
-        y = targets[:, 0] - levels.repeat(counts)
-        if d > MOST_AXES:  # columns that are plainly tied to the spreads must survive the cut
-            pulls, squares = (np.add.reduceat((x * y[:, None]) ** p, first) for p in (1, 2))
-            axes *= np.where((pulls**2 / (squares + 1e-9)).sum(axis=0) > chdtri(K, 0.01 / d), 6, 1)
-            axes = axes @ np.linalg.eigh(axes @ (x.T @ x) @ axes)[1][:, -MOST_AXES:]
-        axes *= np.sqrt(N) / (np.linalg.norm(x @ axes) or 1)
+    def _features(self, contexts: Floats, plays: Ints) -> Floats:
+        x = np.ones((*plays.shape, len(self.kinds)))
+        x[..., FATIGUE] = np.log1p(plays) * (self.without != "fatigue")
+        x[..., TASTE:] = ((contexts - self.centre) * self.unit).clip(-2, 2) @ self.axes
+        return x
 
-        # Tastes that everyone shares, with James-Stein shrinkage. Where each influencer's own are
-        # very strong, these would only be those of whoever was played most.
-        x = (x - (np.add.reduceat(x, first) / counts[:, None]).repeat(counts, axis=0)) @ axes
-        solver = np.linalg.inv(x.T @ x + np.eye(x.shape[1])) @ x.T
-        explained, size = y @ x @ (solver @ y), (solver * x.T).sum()
-        luck = 1.5 * (size + 2) * (y @ y - explained) / max(N - K - size, 1)
-        shared = solver @ y * max(1 - luck / (explained + 1e-9), 0)
-        shared *= self.without not in ("sharing", "context") and self.prior[r, 2] < 5
-        self.axes[r, :, 2:-2], self.axes[r, :, -2] = axes, -axes @ shared
-        self.offset[r, 0, [0, 1, -2, -1]] = 1, 1, -levels.mean(), -targets[:, 1].mean()
-        return (levels.var() + 1 / K) / ((y @ y + 1) / (N - K + 1))
+    def _blank(self, tastes: int, keep: float | Floats) -> Fit:
+        prior, shape = self.variances * [1, 1, 1, tastes] @ self.kinds.T, self.n.shape
+        P = (prior[:, None] * np.eye(len(self.kinds)))[:, None].repeat(shape[1], axis=1)
+        kept = np.where(self.kinds[:, FORM] + self.kinds[:, TASTE], keep, np.ones_like(prior))
+        return Fit(np.zeros(P.shape[:3]), P, np.zeros(shape, int), np.zeros(shape), prior, kept)
 
-    def _choose(self, r: int, level: float, who: Ints, ages: Ints, rows: Floats) -> None:
-        """Replay the record under each model near the present one, and keep the least surprised."""
-        near = (MODELS[:, 0] == self.prior[r, 2]) | (MODELS[:, 2] == self.keep[r, 1])
-        (taste, form, kept), M, (K, D, _) = MODELS[near].T, near.sum(), self.known[r].shape
-        known, (prior, keep), total = np.zeros((M, K, D, D)), np.ones((2, M, D)), 1 + taste + form
-        prior.T[0], prior.T[1], prior.T[2:-2], keep.T[1:-2] = level * total, form, taste, kept
-        known.T[-2, -2] = 1 / total / K  # one made-up error, so that the noise is never 0
-        widths = _learn(known, prior, keep, who[None], ages[None], rows[None])
+    def _learn(self, fit: Fit, who: Ints, when: Ints, y: Floats, x: Floats) -> Floats:
+        return _kalman(fit, who, when, x, y - np.vecdot(x, self.shared[:, None]), self.noise)
 
-        (yy, yp), (_, pp) = known[..., -2:, -2:].sum(axis=1).T
-        tired, odds = np.array([[0], [1]]), ODDS | {self.without: 1e9}
-        fatigue = tired * np.maximum(-yp / (pp + 1e-9), 0)
-        surprise = ((len(who) + 1) * np.log(yy + fatigue * yp) + np.log(total) + widths) / 2
-        against = odds["context"] * (taste > 0) + odds["drift"] * (kept < 1)
-        i, m = divmod((surprise + against + odds["fatigue"] * tired).argmin(), M)
-        self.known[r], self.prior[r], self.keep[r] = known[m], prior[m], keep[m]
-        self.fatigue[r] = fatigue[i, m]
+    def _refit(self, campaign: int) -> None:
+        """Estimate the variances, and then keep the model that the record surprises least."""
+        self.record = [tuple(map(np.hstack, zip(*self.record, strict=True)))]
+        who, when, y, contexts, plays = self.record[0]
+        self._standardise(who, y - self.means[1, self.runs, who], contexts)
+        self.fitted, past = who.shape[1], (who, when, y, self._features(contexts, plays))
+        for _ in range(2):
+            self.fit = self._blank(1, self.fit.keep[:, FORM, None])
+            self._learn(self.fit, *past)
+            self._estimate_noise()
+            self._pool()
+        models = MODELS[: 2 if self.without == "drift" else None]
+        fits = [self._blank(tastes, keep) for tastes, keep, _ in models]
+        surprise = [self._learn(fit, *past) + m[2] for fit, m in zip(fits, models, strict=True)]
+        best = np.argmin(surprise, axis=0), self.runs[:, 0]
+        self.fit = Fit(*(np.array(part)[best] for part in zip(*fits, strict=True)))
+        _fade_all(self.fit, campaign)
+
+    def _estimate_noise(self) -> None:
+        part = 1 / self.n.shape[1]  # of one made-up error, so that the noise is never 0
+        self.noise = _borrow(self.fit.squares + 0.3 * part, self.n + part)
+
+    def _pool(self) -> None:
+        """Move what the influencers agree on to `shared`, and measure how much they still differ."""
+        (theta, P, _, _, prior, _), kinds = self.fit, self.kinds
+        known = np.eye(len(kinds)) - P / prior[:, None, None]  # the share of variance that is gone
+        theta = theta + _times(known, self.shared[:, None])  # as if nothing were shared yet
+        pooled = known.sum(axis=1)
+
+        def agreed(variances: Floats) -> Floats:
+            penalty = (prior / (variances @ kinds.T))[:, None] * np.eye(len(kinds))
+            return np.linalg.solve(pooled + penalty, theta.sum(axis=1)[..., None])[..., 0]
+
+        # James and Stein's rule: shrink each kind by the part of its size that luck would explain.
+        loose = agreed(SHARED)
+        size = (loose / prior * _times(pooled * (kinds @ kinds.T), loose)) @ kinds
+        real = np.maximum(1 - (1.5 * kinds.sum(axis=0) + 4) / (size + 1e-9), 0)
+        real[:, FATIGUE] *= loose[:, FATIGUE] < 0
+        real[:, TASTE] *= self.without != "sharing"
+        variances = 1e-12 + real * (loose**2 @ kinds) / kinds.sum(axis=0)
+        self.shared = agreed(np.maximum(variances, [SHARED[LEVEL], 0, 0, 0]))
+        squares = ((theta - _times(known, self.shared[:, None])) ** 2).sum(axis=1) @ kinds
+        self.variances = (squares + TRUST * GUESSES) / (
+            np.einsum("rii->ri", pooled) @ kinds + TRUST
+        )
+
+    def _standardise(self, who: Ints, errors: Floats, contexts: Floats) -> None:
+        """Free the contexts of their units, and give them a usual length of 1."""
+        span, d = np.ptp(contexts, axis=1, keepdims=True), contexts.shape[2]
+        self.centre = contexts.mean(axis=1, keepdims=True)
+        self.unit = (self.without != "context") / np.where(span, span, np.inf)
+        x, axes = (contexts - self.centre) * self.unit, np.eye(d)
+        if d > MOST_AXES:  # columns that are tied to the spreads weigh more, to survive the cut
+            pulls, sums = x * errors[..., None], np.zeros((*self.n.shape, 2, d))
+            np.add.at(sums, (self.runs, who), np.stack([pulls, pulls**2], axis=2))
+            ties = 1e-9 + (sums[:, :, :1] ** 2 / (sums[:, :, 1:] + 1e-9)).sum(axis=1)
+            axes = ties.mT * np.linalg.eigh(ties.mT * (x.mT @ x) * ties)[1][..., -MOST_AXES:]
+        length = np.sqrt(((x @ axes) ** 2).sum(axis=2).mean(axis=1))[:, None, None]
+        self.axes = axes / np.where(length, length, 1)
+
+
+def _times(matrices: Floats, vectors: Floats) -> Floats:
+    return (matrices @ vectors[..., None])[..., 0]
+
+
+def _borrow(sums: Floats, n: Floats) -> Floats:
+    """Each influencer's mean over n plays, pulled towards everyone's."""
+    everyone = sums.sum(axis=-1, keepdims=True) / max(n[0].sum(), 1)
+    return (sums + BORROWED * everyone) / (n + BORROWED)
 
 
 @vectorised
-def _learn(known: Floats, prior: Floats, keep: Floats, who: Ints, ages: Ints, z: Floats) -> Floats:
-    """Add plays to each run, or one run's plays to each model. Sums the forecasts' log variances.
-
-    An influencer's plays stand together, oldest first, and `ages` counts campaigns until now.
-    """
-    (R, N, D), gain, widths = z.shape, np.empty(z.shape[2]), np.zeros(len(known))
-    if who.shape != (R, N):
-        raise ValueError("the feedback must have a row for each run")
-    for m, n in np.ndindex(len(known), N):
-        r, variance = m % R, 1.0
-        S, row = known[m, who[r, n]], z[r, n]
+def _kalman(fit: Fit, who: Ints, when: Ints, x: Floats, y: Floats, noise: Floats) -> Floats:
+    """Learn each run's plays in turn. Returns its surprise: minus the log of their likelihood."""
+    D, gain, surprise = x.shape[2], np.empty(x.shape[2]), np.zeros(len(x))
+    for (r, n), k in np.ndenumerate(who):
+        _fade(fit, r, k, when[r, n])
+        theta, P, row = fit.theta[r, k], fit.P[r, k], x[r, n]
         for i in range(D):
-            told = 0.0
-            for j in range(D - 2):
-                told += S[i, j] * row[j]
-            gain[i] = prior[m, i] * row[i] - told
-            variance += gain[i] * row[i] * (i < D - 2)
-        widths[m] += np.log(variance)
+            gain[i] = dot(P[i], row)
+        error, variance = y[r, n] - dot(theta, row), noise[r, k] + dot(gain, row)
         for i in range(D):
             step = gain[i] / variance
+            theta[i] += step * error
             for j in range(D):
-                S[i, j] += step * gain[j]
-        gap = ages[r, n] - (ages[r, n + 1] if n + 1 < N and who[r, n + 1] == who[r, n] else 0)
-        if gap and keep[m, 1] < 1:
-            fade = keep[m] ** gap
-            for i in range(D):
-                for j in range(D):
-                    S[i, j] *= fade[i] * fade[j]
-    return widths
+                P[i, j] -= step * gain[j]
+        fit.squares[r, k] += error**2 * noise[r, k] / variance
+        surprise[r] += (error**2 / variance + np.log(variance)) / 2
+    return surprise
+
+
+@vectorised
+def _fade(fit: Fit, r: int, k: int, campaign: int) -> None:
+    """Let time pass: θ shrinks towards 0, and its covariance grows back towards the prior."""
+    if fit.keep[r, FORM] < 1 and campaign > fit.campaign[r, k]:
+        kept, P = fit.keep[r] ** (campaign - fit.campaign[r, k]), fit.P[r, k]
+        for i in range(len(kept)):
+            fit.theta[r, k, i] *= kept[i]
+            for j in range(len(kept)):
+                P[i, j] *= kept[i] * kept[j]
+            P[i, i] += fit.prior[r, i] * (1 - kept[i] ** 2)
+    fit.campaign[r, k] = campaign
+
+
+@vectorised
+def _fade_all(fit: Fit, campaign: int) -> None:
+    for r, k in np.ndindex(fit.campaign.shape):
+        _fade(fit, r, k, campaign)
