@@ -218,11 +218,11 @@ def _enter(
     last_reward: Floats,
 ) -> tuple[Floats, Ints]:
     """Mark a round's users and count its hapaxes. Returns each play's credit and size."""
-    runs, L = chosen.shape
-    credit, sizes = np.empty((runs, L)), np.empty((runs, L), np.int64)
-    spreads, rewards, hapaxes = counts[0], counts[1], counts[2]
+    (runs, L), (spreads, rewards, hapaxes) = chosen.shape, (counts[0], counts[1], counts[2])
+    credit, sizes = np.zeros((runs, L)), (offsets[1:] - offsets[:-1]).reshape(runs, L)
+    joined = np.empty((len(users), 2), np.int32)  # a user, and a later slot that reached them too
     for r in range(runs):
-        mark, place, by_place, shared = marks[r], places[r], hapaxes[r].reshape(-1), False
+        mark, place, by_place, joins = marks[r], places[r], hapaxes[r].reshape(-1), 0
         for slot in range(L):
             play, k, new = done + slot + 1, chosen[r, slot], 0
             place[play] = k * hapaxes.shape[2] + plays[0, r, k]
@@ -238,20 +238,19 @@ def _enter(
                     by_place[place[np.uint32(first)]] -= 1
                     mark[user] = -first
                 if abs(first) > done:  # new in this round, but not to this play alone
+                    joined[joins, 0], joined[joins, 1], joins = user, slot, joins + 1
                     sharers[user] += 1
-                    shared = True
-            hapaxes[r, k, plays[0, r, k]] = new
+            hapaxes[r, k, plays[0, r, k]] = credit[r, slot] = new
+        for i in range(joins):  # the first to reach a user hands an even part to each other
+            part = 1 / (1 + sharers[joined[i, 0]])
+            credit[r, joined[i, 1]] += part
+            credit[r, abs(mark[joined[i, 0]]) - done - 1] -= part
+        for i in range(joins):
+            sharers[joined[i, 0]] = 0
         for slot in range(L):
             k = chosen[r, slot]
-            n, own = plays[0, r, k], users[offsets[r * L + slot] : offsets[r * L + slot + 1]]
-            earned = hapaxes[r, k, n]
-            for j in range(len(own) * shared):
-                earned += 1 / (1 + sharers[own[j]]) if sharers[own[j]] else 0
-            credit[r, slot] = rewards[r, k, n] = last_reward[r, k] = earned
-            sizes[r, slot] = spreads[r, k, n] = len(own)
+            rewards[r, k, plays[0, r, k]] = last_reward[r, k] = credit[r, slot]
+            spreads[r, k, plays[0, r, k]] = sizes[r, slot]
             plays[0, r, k] += 1
             plays[1, r, k] += 1
-        if shared:
-            for sharer in users[offsets[r * L] : offsets[r * L + L]]:
-                sharers[sharer] = 0
     return credit, sizes

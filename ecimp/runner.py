@@ -149,16 +149,12 @@ def _steps(
         contexts = np.array([today.contexts(rng, H) for rng in generators], float)
         keys = draws.keys(draws.SPREADS, seed, runs, t, H, setup.influencers)
         rounds = (
-            Round(contexts[:, h], partial(_spreads, today, keys[h]), today.available(setup.runs))
+            Round(contexts[:, h], partial(today.spreads, keys=keys[h]), today.available(setup.runs))
             for h in range(H)
         )
         for view, feedback in agent.play(rounds):
             yield t, view, feedback, today
         agent.next_campaign()
-
-
-def _spreads(world: World, keys: np.ndarray, view: View, chosen: np.ndarray) -> Any:
-    return world.spreads(view, chosen, keys)
 
 
 def _private(world: World) -> World:

@@ -58,16 +58,15 @@ def _count(
     seen = np.empty(len(users), LINK)
     for play, ((r, slot), k) in enumerate(np.ndenumerate(feedback.chosen)):
         own, links, left = users[offsets[play] : offsets[play + 1]], first[r], inactive[r]
-        n = len(own)
+        n, mark = len(own), marks[r]
         for j in range(n):
             at[j], walking[j], known[j] = own[j], j, False
-            new[j] = abs(marks[r, at[j]]) == done + slot + 1
+            new[j] = abs(mark[at[j]]) == done + slot + 1
         while n:
             for i in range(n):
                 seen[i] = links[at[i]]
             for i in range(n):
-                mine = (seen[i].influencer == k) | (seen[i].responses == 0)
-                links[at[i]].influencer = k if mine else seen[i].influencer
+                mine = seen[i].influencer == k  # an empty first link is influencer 0's
                 links[at[i]].responses = seen[i].responses + mine
                 known[walking[i]] |= mine
             for i in range(n):
@@ -79,9 +78,11 @@ def _count(
             n, links = np.int64(more), later
         for j in range(len(own)):
             if not known[j]:
-                link, head = later[used], first[r, own[j]]
-                link.influencer, link.responses, link.next = k, 1, head.next
-                head.next, used = used, used + 1
+                link = first[r, own[j]]
+                if link.responses:  # it moves down the chain
+                    later[used] = link
+                    link.next, used = used, used + 1
+                link.influencer, link.responses = k, 1
     return used
 
 

@@ -1,14 +1,13 @@
 """This book's own policy: how many will respond, times how many of them are new."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from .. import checks
-from ..arrays import Floats, Ints, vectorised
+from ..arrays import Floats, Ints
 from ..campaign import Feedback, Setup, View
-from ..ridge import dot
+from ..kalman import Filters, times
 from .base import Policy, untried_first
 from .fans import Fans
 
@@ -47,6 +46,9 @@ class FreshReach(Policy):
     def start(self, setup: Setup) -> None:
         self._fans, self._sizes = Fans(setup), Sizes(setup, self.without)
         self._final_share = np.ones((setup.runs, setup.influencers))  # in recent campaigns
+
+    def bytes_per_run(self, setup: Setup) -> int:
+        return 64 * setup.influencers * (TASTE + min(setup.context_size, MOST_AXES)) ** 2
 
     def _share(self, view: View) -> Floats:
         """Good-Turing: the share of past responses whose users no *other* play has made active."""
@@ -91,18 +93,7 @@ class FreshReach(Policy):
     def end_campaign(self, view: View) -> None:
         self._final_share *= (self._share(view) / self._final_share) ** (1 / 4)
         self._fans.restart()
-        _fade_all(self._sizes.fit, view.campaign + 1)
-
-
-class Fit(NamedTuple):
-    """Beliefs about each influencer's own coefficients. Every array starts with the run."""
-
-    theta: Floats  # (influencers, D), their mean
-    P: Floats  # (influencers, D, D), their covariance
-    campaign: Ints  # (influencers,), the one in which those two hold
-    squares: Floats  # (influencers,), the squared errors, less the part that was our own doubt
-    prior: Floats  # (D,), a coefficient's variance before any play
-    keep: Floats  # (D,), what it keeps of itself from one campaign to the next
+        self._sizes.fit.advance(view.campaign + 1)
 
 
 class Sizes:
@@ -125,8 +116,8 @@ class Sizes:
     def forecast(self, view: View) -> tuple[Floats, Floats, Floats]:
         """On the log scale: the median, the mean, and the variance of our estimate of them."""
         x = self._features(view.context[:, None], view.plays)
-        median = np.vecdot(x, self.shared[:, None] + self.fit.theta)
-        doubt = np.abs(np.vecdot(x, _times(self.fit.P, x)))
+        own, doubt = self.fit.predict(x)
+        median = own + times(x, self.shared)
         # The log of the mean lies above the mean of the logs, by what the fit leaves unexplained.
         spread, log, square, _ = self.means
         scatter, tail = _borrow(self.n * [square - log**2, np.log1p(spread) - log], self.n)
@@ -153,14 +144,13 @@ class Sizes:
         x[..., TASTE:] = ((contexts - self.centre) * self.unit).clip(-2, 2) @ self.axes
         return x
 
-    def _blank(self, tastes: int, keep: float | Floats) -> Fit:
-        prior, shape = self.variances * [1, 1, 1, tastes] @ self.kinds.T, self.n.shape
-        P = (prior[:, None] * np.eye(len(self.kinds)))[:, None].repeat(shape[1], axis=1)
-        kept = np.where(self.kinds[:, FORM] + self.kinds[:, TASTE], keep, np.ones_like(prior))
-        return Fit(np.zeros(P.shape[:3]), P, np.zeros(shape, int), np.zeros(shape), prior, kept)
+    def _blank(self, tastes: int, keep: float | Floats) -> Filters:
+        prior = self.variances @ self.kinds.T * np.where(self.kinds[:, TASTE], tastes, 1)
+        passing = self.kinds[:, FORM] + self.kinds[:, TASTE]
+        return Filters(self.n.shape[1], prior, np.where(passing, keep, 1))
 
-    def _learn(self, fit: Fit, who: Ints, when: Ints, y: Floats, x: Floats) -> Floats:
-        return _kalman(fit, who, when, x, y - np.vecdot(x, self.shared[:, None]), self.noise)
+    def _learn(self, fit: Filters, who: Ints, when: Ints, y: Floats, x: Floats) -> Floats:
+        return fit.learn(who, when, x, y - times(x, self.shared), self.noise)
 
     def _refit(self, campaign: int) -> None:
         """Estimate the variances, and then keep the model that the record surprises least."""
@@ -176,19 +166,20 @@ class Sizes:
         models = MODELS[: 2 if self.without == "drift" else None]
         fits = [self._blank(tastes, keep) for tastes, keep, _ in models]
         surprise = [self._learn(fit, *past) + m[2] for fit, m in zip(fits, models, strict=True)]
-        best = np.argmin(surprise, axis=0), self.runs[:, 0]
-        self.fit = Fit(*(np.array(part)[best] for part in zip(*fits, strict=True)))
-        _fade_all(self.fit, campaign)
+        best = np.argmin(surprise, axis=0)
+        for name, kept in vars(self.fit).items():
+            kept[:] = [getattr(fits[m], name)[r] for r, m in enumerate(best)]
+        self.fit.advance(campaign)
 
     def _estimate_noise(self) -> None:
         part = 1 / self.n.shape[1]  # of one made-up error, so that the noise is never 0
         self.noise = _borrow(self.fit.squares + 0.3 * part, self.n + part)
 
     def _pool(self) -> None:
-        """Move what the influencers agree on to `shared`, and measure how much they still differ."""
-        (theta, P, _, _, prior, _), kinds = self.fit, self.kinds
+        """Move what the influencers agree on to `shared`, and measure how far they differ."""
+        theta, P, prior, kinds = self.fit.theta, self.fit.P, self.fit.prior, self.kinds
         known = np.eye(len(kinds)) - P / prior[:, None, None]  # the share of variance that is gone
-        theta = theta + _times(known, self.shared[:, None])  # as if nothing were shared yet
+        theta = theta + times(known, self.shared[:, None])  # as if nothing were shared yet
         pooled = known.sum(axis=1)
 
         def agreed(variances: Floats) -> Floats:
@@ -197,16 +188,15 @@ class Sizes:
 
         # James and Stein's rule: shrink each kind by the part of its size that luck would explain.
         loose = agreed(SHARED)
-        size = (loose / prior * _times(pooled * (kinds @ kinds.T), loose)) @ kinds
+        size = (loose / prior * times(pooled * (kinds @ kinds.T), loose)) @ kinds
         real = np.maximum(1 - (1.5 * kinds.sum(axis=0) + 4) / (size + 1e-9), 0)
         real[:, FATIGUE] *= loose[:, FATIGUE] < 0
         real[:, TASTE] *= self.without != "sharing"
         variances = 1e-12 + real * (loose**2 @ kinds) / kinds.sum(axis=0)
         self.shared = agreed(np.maximum(variances, [SHARED[LEVEL], 0, 0, 0]))
-        squares = ((theta - _times(known, self.shared[:, None])) ** 2).sum(axis=1) @ kinds
-        self.variances = (squares + TRUST * GUESSES) / (
-            np.einsum("rii->ri", pooled) @ kinds + TRUST
-        )
+        squares = ((theta - times(known, self.shared[:, None])) ** 2).sum(axis=1) @ kinds
+        count = np.einsum("rii->ri", pooled) @ kinds
+        self.variances = (squares + TRUST * GUESSES) / (count + TRUST)
 
     def _standardise(self, who: Ints, errors: Floats, contexts: Floats) -> None:
         """Free the contexts of their units, and give them a usual length of 1."""
@@ -223,50 +213,7 @@ class Sizes:
         self.axes = axes / np.where(length, length, 1)
 
 
-def _times(matrices: Floats, vectors: Floats) -> Floats:
-    return (matrices @ vectors[..., None])[..., 0]
-
-
 def _borrow(sums: Floats, n: Floats) -> Floats:
     """Each influencer's mean over n plays, pulled towards everyone's."""
     everyone = sums.sum(axis=-1, keepdims=True) / max(n[0].sum(), 1)
     return (sums + BORROWED * everyone) / (n + BORROWED)
-
-
-@vectorised
-def _kalman(fit: Fit, who: Ints, when: Ints, x: Floats, y: Floats, noise: Floats) -> Floats:
-    """Learn each run's plays in turn. Returns its surprise: minus the log of their likelihood."""
-    D, gain, surprise = x.shape[2], np.empty(x.shape[2]), np.zeros(len(x))
-    for (r, n), k in np.ndenumerate(who):
-        _fade(fit, r, k, when[r, n])
-        theta, P, row = fit.theta[r, k], fit.P[r, k], x[r, n]
-        for i in range(D):
-            gain[i] = dot(P[i], row)
-        error, variance = y[r, n] - dot(theta, row), noise[r, k] + dot(gain, row)
-        for i in range(D):
-            step = gain[i] / variance
-            theta[i] += step * error
-            for j in range(D):
-                P[i, j] -= step * gain[j]
-        fit.squares[r, k] += error**2 * noise[r, k] / variance
-        surprise[r] += (error**2 / variance + np.log(variance)) / 2
-    return surprise
-
-
-@vectorised
-def _fade(fit: Fit, r: int, k: int, campaign: int) -> None:
-    """Let time pass: θ shrinks towards 0, and its covariance grows back towards the prior."""
-    if fit.keep[r, FORM] < 1 and campaign > fit.campaign[r, k]:
-        kept, P = fit.keep[r] ** (campaign - fit.campaign[r, k]), fit.P[r, k]
-        for i in range(len(kept)):
-            fit.theta[r, k, i] *= kept[i]
-            for j in range(len(kept)):
-                P[i, j] *= kept[i] * kept[j]
-            P[i, i] += fit.prior[r, i] * (1 - kept[i] ** 2)
-    fit.campaign[r, k] = campaign
-
-
-@vectorised
-def _fade_all(fit: Fit, campaign: int) -> None:
-    for r, k in np.ndindex(fit.campaign.shape):
-        _fade(fit, r, k, campaign)

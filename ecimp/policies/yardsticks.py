@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import checks
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..campaign import Feedback, Setup, View
-from ..ridge import check_samples
+from ..kalman import Filters
 from .base import Policy, untried_first
 from .lsvi import state_features
 
@@ -31,28 +31,13 @@ class RoundRobin(Policy):
         return -view.plays.astype(float)
 
 
-class _Regressions:
-    """A ridge regression for each run and influencer, which learns from every play at once."""
+def _ridges(setup: Setup, d: int, eta: float) -> Filters:
+    """A ridge regression is a filter with noise 1 and a prior variance of 1/η."""
+    return Filters(setup.influencers, np.full((setup.runs, d), 1 / eta))
 
-    def __init__(self, setup: Setup, d: int, eta: float) -> None:
-        self._inverse = np.tile(np.eye(d) / eta, (setup.runs, setup.influencers, 1, 1))
-        self._theta = np.zeros((setup.runs, setup.influencers, d))
-        self._runs, self._eta = np.arange(setup.runs)[:, None], eta
 
-    def predict(self, x: Floats) -> tuple[Floats, Floats]:
-        """x·θ and √(x'Σ⁻¹x), for x of (runs, influencers, d)."""
-        variance = np.vecdot(x, (self._inverse @ x[..., None])[..., 0])
-        return np.vecdot(x, self._theta), np.sqrt(np.maximum(variance, 0))
-
-    def learn(self, x: Floats, feedback: Feedback, y: Floats) -> None:
-        """One step of recursive least squares for each play."""
-        played = self._runs, feedback.chosen
-        x, inverse = x[played], self._inverse[played]
-        check_samples(self._theta, feedback.chosen, x[:, :, None], self._eta)
-        along = (inverse @ x[..., None])[..., 0]
-        gain = along / (1 + np.vecdot(x, along))[..., None]
-        self._theta[played] += gain * (y - np.vecdot(x, self._theta[played]))[..., None]
-        self._inverse[played] = inverse - gain[..., None] * along[..., None, :]
+def _learn(ridges: Filters, x: Floats, who: Ints, y: Floats) -> None:
+    ridges.learn(who, 0 * who, x[np.arange(len(x))[:, None], who], y, np.ones(x.shape[:2]))
 
 
 def _log_reward(feedback: Feedback, setup: Setup) -> Floats:
@@ -75,7 +60,7 @@ class LogNormLinUCB(Policy):
         self.delta = checks.number("delta", self.delta, 0, 1, strict=True)
 
     def start(self, setup: Setup) -> None:
-        self._regressions = _Regressions(setup, setup.context_size, self.eta)
+        self._regressions = _ridges(setup, setup.context_size, self.eta)
         self._width = math.sqrt(math.log(2 * setup.rounds * setup.influencers / self.delta) / 2)
 
     def _unit_context(self, view: View) -> Floats:
@@ -84,12 +69,12 @@ class LogNormLinUCB(Policy):
         return unit[:, None].repeat(self.setup.influencers, axis=1)
 
     def scores(self, view: View) -> Floats:
-        mean, deviation = self._regressions.predict(self._unit_context(view))
-        return mean + self._width * deviation
+        mean, variance = self._regressions.predict(self._unit_context(view))
+        return mean + self._width * np.sqrt(variance)
 
     def observe(self, view: View, feedback: Feedback) -> None:
         y = _log_reward(feedback, self.setup)
-        self._regressions.learn(self._unit_context(view), feedback, y)
+        _learn(self._regressions, self._unit_context(view), feedback.chosen, y)
 
     def end_campaign(self, view: View) -> None:
         self.start(self.setup)
@@ -122,15 +107,15 @@ class LinTS(Policy):
         checks.switches(self, "logarithm")
 
     def start(self, setup: Setup) -> None:
-        self._regressions = _Regressions(setup, setup.context_size + 3, self.eta)
+        self._regressions = _ridges(setup, setup.context_size + 3, self.eta)
 
     def scores(self, view: View) -> Floats:
         from scipy.special import ndtri
 
-        mean, deviation = self._regressions.predict(state_features(view, self.setup))
-        return untried_first(mean + self.noise * deviation * ndtri(view.noise), view)
+        mean, variance = self._regressions.predict(state_features(view, self.setup))
+        return untried_first(mean + self.noise * np.sqrt(variance) * ndtri(view.noise), view)
 
     def observe(self, view: View, feedback: Feedback) -> None:
         scaled = feedback.rewards / self.setup.reward_scale
         y = _log_reward(feedback, self.setup) if self.logarithm else scaled
-        self._regressions.learn(state_features(view, self.setup), feedback, y)
+        _learn(self._regressions, state_features(view, self.setup), feedback.chosen, y)
