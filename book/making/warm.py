@@ -1,12 +1,18 @@
 """Loads what every notebook needs. Kernels are forked from a process that has imported this."""
 
+import gc
 import importlib
+import subprocess
+import sys
 
-import ecimp
+from ecimp.book import Experiment
 
-for module in ("ecimp.book.charts", "ipykernel.debugger"):
-    importlib.import_module(module)
-for name in ("synthetic", "example"):  # compiles once, where the kernels would race to
-    ecimp.run(
-        ecimp.load_world(name), list(ecimp.POLICIES), runs=2, campaigns=2, rounds=3, progress=False
-    )
+# Another core compiles the loops once, where the kernels would race to.
+with subprocess.Popen([sys.executable, "-m", "making.loops"]):
+    for module in ("ecimp.book.charts", "ipykernel.debugger"):
+        importlib.import_module(module)
+    for experiment in map(Experiment, ("twitter", "weibo", "travel")):
+        if not experiment.recorded:
+            experiment.world.describe()  # its log stays in memory
+importlib.import_module("making.loops")
+gc.freeze()

@@ -42,8 +42,8 @@ def moving(
     with alt.data_transformers.disable_max_rows():
         spec = vl_convert.vegalite_to_vega(chart.to_dict(), VEGA_LITE, config=THEME)
     spec["description"] = alt_text = " ".join(caption.split())
-    still = vl_convert.vega_to_png(spec, scale=3)
-    size = {"width": int.from_bytes(still[16:20]) // 3, "alt": alt_text}  # from the PNG's header
+    still = vl_convert.vega_to_png(spec, scale=2)
+    size = {"width": int.from_bytes(still[16:20]) // 2, "alt": alt_text}  # from the PNG's header
     data = {MIME: spec, "image/png": base64.b64encode(still).decode(), "text/plain": alt_text}
     options = {"embed_options": {"renderer": "svg", "actions": False}}
     if not _as_published():  # JupyterLab keeps the bare arrow keys for itself

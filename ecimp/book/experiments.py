@@ -13,7 +13,7 @@ import pandas as pd
 
 from .. import checks
 from ..files import write_whole
-from ..logs import SHIPPED, log_folder
+from ..logs import SHIPPED, Log, log_folder, read_log
 from ..policies import (
     PAPER_POLICIES,
     POLICIES,
@@ -31,14 +31,15 @@ from ..worlds.base import CAMPAIGNS, ROUNDS
 from . import store, tuning
 
 PAPER_C = {"synthetic": 1.0, "weibo": 1.0, "aminer": 1.0}  # elsewhere its other value, 0.0005
+READING = ("columns", "encoding", "reposts")  # without these, experiments share one read of a log
 LONG = 200  # so many runs take minutes, so they come from the record if it has them
 USUAL: dict[str, Any] = {"match": "nearest", "reuse": False, "influencers": None, "columns": None}
 USUAL |= {"context_strength": 1, "overlap": 0, "fatigue": 0, "drift": 0}
 
 
 @functools.lru_cache(maxsize=4)
-def _world(dataset: str | Path, settings: str, data: str) -> World:
-    return load_world(dataset, **json.loads(settings))
+def _log(dataset: str | Path, digest: str) -> Log:
+    return read_log(dataset)
 
 
 class Experiment:
@@ -104,10 +105,10 @@ class Experiment:
                 "`python -m data_prep twitter weibo`). Or put the knobs back, or try them on "
                 '"travel", a real log that does ship.'
             )
-        if self._data:
-            return _world(self.dataset, json.dumps(self._settings), self._data)
-        made = isinstance(self.dataset, World)
-        return self.dataset if made else load_world(self.dataset, **self._as_given)
+        source = self.dataset
+        if self._data not in (None, *SIMULATED) and not self._as_given.keys() & READING:
+            source = _log(source, self._data)
+        return source if isinstance(source, World) else load_world(source, **self._as_given)
 
     def _title(self, name: str, **more: Any) -> str:
         """Such as "L=2 reuse=True: lsvi-ucb", without settings that are the defaults."""

@@ -26,6 +26,8 @@ def tidy(cell: Any) -> str:
 
 
 def _tidy_id(value: Any, name: str) -> str:
+    if type(value) in (int, np.int64):
+        return str(value)
     text, rounded = tidy(value).strip("\u200b"), False  # a zero-width space
     if isinstance(value, float | np.floating) and value.is_integer():
         # Past 2^53, or 2^24 in 32 bits, a float cannot tell a number from its neighbour.

@@ -60,7 +60,7 @@ class Guarded(World):
         return found.astype(float)
 
     def spreads(self, view: View, chosen: Ints, keys: Ints) -> Spreads:
-        users, offsets = self._lists("spread", *self._ask("spreads", view, chosen, keys))
+        users, offsets = self._lists(*self._ask("spreads", view, chosen, keys))
         if len(offsets) != chosen.size + 1:
             raise ValueError(f"{self.name}.spreads must give one list of users for each play")
         plays = np.arange(chosen.size).repeat(np.diff(offsets))
@@ -78,13 +78,13 @@ class Guarded(World):
                 f"the oracle tries plays out, but a play changes {self.name}; use the `plays` "
                 "argument of `spread`, or `at`, in place of a count of your own"
             )
-        return Prospects(*self._lists("spread", members, starts), *rest)
+        return Prospects(*self._lists(members, starts), *rest)
 
-    def _lists(self, method: str, users: Any, offsets: Any) -> tuple[Ints, Ints]:
+    def _lists(self, users: Any, offsets: Any) -> tuple[Ints, Ints]:
         users, offsets = np.asarray(users), np.asarray(offsets, np.int64)
         if users.ndim != 1 or (users.size and not all_below(users, self.users)):
             raise ValueError(
-                f"{self.name}.{method} must give user numbers from 0 to {self.users - 1}, "
+                f"{self.name}.spread must give user numbers from 0 to {self.users - 1}, "
                 f"not {np.array2string(users, threshold=10)}"
             )
         if offsets[0] != 0 or offsets[-1] != len(users) or (np.diff(offsets) < 0).any():

@@ -215,7 +215,7 @@ def _matching(
         left, least[:] = unplayed[r, starts[k] : starts[k + 1]], np.inf
         for j in range(sizes[k]):
             held = distance[j] if left[j] else np.inf
-            for i in range(nearest):
+            for i in range(nearest if nearest and held < least[-1] else 0):
                 least[i], held = min(least[i], held), max(least[i], held)
         limit = least[-1] * (1 + TIE) if nearest else 0.0
         for j in range(sizes[k]):
