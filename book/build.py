@@ -7,6 +7,7 @@ build goes on where it stopped, and no change can leave old numbers on a page.
 import argparse
 import base64
 import fnmatch
+import gc
 import os
 import shutil
 import sys
@@ -94,6 +95,7 @@ def main() -> None:
     if not options.names:
         notebooks.pop("experiment", None)
     texts = {name: text for name, text in texts.items() if name in wanted}
+    gc.disable()  # Sphinx keeps most of what it makes, and collecting takes a third of its time
     if faults := render.render(notebooks, texts, whole=not options.names):
         sys.exit("\n".join(faults))
     print(f"The book is in {render.SITE}")

@@ -157,6 +157,11 @@ class Campaign:
         self._plays[0] = self._done = self.round = 0
         self.index += 1
 
+    @property
+    def hapaxes(self) -> Floats:
+        """As in `View`, but not a copy, so it changes with each round."""
+        return frozen(self._counts[2])
+
     def view(self, context: Floats, noise: Floats, available: Bools | None = None) -> View:
         """The state before a round. `context`, `noise` and `available` are as in `View`."""
         plays, counts = frozen(self._plays.copy()), frozen(self._counts.copy())

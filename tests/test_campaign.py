@@ -5,6 +5,9 @@ from helpers import ledger_after
 from hypothesis import given
 from hypothesis import strategies as st
 
+import ecimp
+from ecimp.policies.own_hapaxes import OwnHapaxes
+
 
 def test_a_second_activation_by_anyone_ends_a_hapax():
     view, credit = ledger_after([{0: {1, 2, 3}}, {1: {3, 4}}, {0: {2, 3, 5}}])
@@ -42,3 +45,18 @@ def test_more_plays_than_16_bits_can_number():
     view, credit = ledger_after(rounds, influencers=200, users=34_000)
     assert np.sum(credit) == pytest.approx(34_000)
     assert view.hapaxes.sum() == 33_999
+
+
+@given(st.lists(st.dictionaries(st.integers(0, 3), st.sets(st.integers(0, 11))), max_size=8))
+def test_own_hapaxes_agree_with_sets_as_their_ledger_grows(rounds):
+    setup = ecimp.Setup(1, 4, 12, 1, 1, 2, 8)
+    ledger, own = ecimp.Campaign(setup), OwnHapaxes(setup)
+    for campaign in (rounds[:2], rounds):
+        ledger.restart()
+        own.restart()
+        for played in campaign:
+            spreads = ecimp.Spreads.of([list(users) for users in played.values()])
+            own.add(ledger.record(np.array([list(played)], int), spreads))
+        for k in range(4):
+            expected = reference.hapaxes(k, [(None, played) for played in campaign], own_only=True)
+            assert own.counts[0, k].tolist() == expected + [0] * (8 - len(expected))

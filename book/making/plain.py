@@ -75,7 +75,8 @@ def _entry(name: str, thing: Any, text: str | None, level: int) -> str:
     call = ""
     if inspect.isfunction(thing) or inspect.isclass(thing):
         given = [p for p in inspect.signature(thing).parameters.values() if p.name != "self"]
-        bare = inspect.Signature([p.replace(annotation=p.empty) for p in given])
+        bare = str(inspect.Signature([p.replace(annotation=p.empty) for p in given]))
+        bare = re.sub(r"<function (\w+) at \w+>", r"\1", bare)
         call = f"```python\n{name.rpartition('.')[2]}{bare}\n```\n\n"
     return f"{_anchor(name)}\n\n{'#' * level} `{name}`\n\n{call}```text\n{text or ''}\n```\n\n"
 

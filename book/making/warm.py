@@ -5,10 +5,11 @@ import importlib
 import subprocess
 import sys
 
-from ecimp.book import Experiment
-
+gc.disable()  # all that is loaded here stays
 # Another core compiles the loops once, where the kernels would race to.
-with subprocess.Popen([sys.executable, "-m", "making.loops"]):
+with subprocess.Popen([sys.executable, "-c", "import gc; gc.disable(); import making.loops"]):
+    from ecimp.book import Experiment
+
     for module in ("ecimp.book.charts", "ipykernel.debugger"):
         importlib.import_module(module)
     for experiment in map(Experiment, ("twitter", "weibo", "travel")):
@@ -16,3 +17,4 @@ with subprocess.Popen([sys.executable, "-m", "making.loops"]):
             experiment.world.describe()  # its log stays in memory
 importlib.import_module("making.loops")
 gc.freeze()
+gc.enable()

@@ -105,7 +105,8 @@ class Sizes:
     def __init__(self, setup: Setup, without: str | None) -> None:
         R, K, d = setup.runs, setup.influencers, setup.context_size
         self.kinds = np.eye(4)[np.arange(TASTE + min(d, MOST_AXES)).clip(max=TASTE)]  # (D, 4)
-        self.variances, self.shared = np.tile(GUESSES, (R, 1)), np.zeros((R, len(self.kinds)))
+        self.variances = np.tile(GUESSES, (R, 1))
+        self.shared: Floats = np.zeros((R, len(self.kinds)))
         self.n, self.means = np.zeros((R, K)), np.zeros((4, R, K))  # of what `add` lists
         self.centre, self.unit = np.zeros((2, R, 1, d))
         self.axes = np.zeros((R, d, min(d, MOST_AXES)))

@@ -7,9 +7,10 @@ import numpy as np
 
 from .. import checks, estimators
 from ..arrays import Floats
-from ..campaign import Campaign, Feedback, Setup, Spreads, View
+from ..campaign import Feedback, Setup, View
 from ..estimators import Fatigue
 from .base import Policy, untried_first
+from .own_hapaxes import OwnHapaxes
 
 
 @dataclass
@@ -43,12 +44,12 @@ class FatGTUCB(Policy):
     def start(self, setup: Setup) -> None:
         self._curve = estimators.fatigue_curve(self.gamma, setup.rounds)
         self._unplayed = np.full((setup.runs, setup.influencers), np.inf)
-        if self.own_hapaxes:  # a second ledger, in which each influencer has a copy of each user
-            self._apart = Campaign(setup._replace(users=setup.influencers * setup.users))
+        if self.own_hapaxes:
+            self._own = OwnHapaxes(setup)
 
     def estimates(self, view: View) -> tuple[Floats, Floats, Floats]:
         """R̂, λ̂ and β. Before an influencer's first play, a stand-in is both R̂ and λ̂."""
-        hapaxes = (self._apart.view(view.context, view.noise) if self.own_hapaxes else view).hapaxes
+        hapaxes = self._own.counts if self.own_hapaxes else view.hapaxes
         counts = view.spreads if self.whole_spreads else view.rewards
         stand_in = np.where(view.plays, 0, self._unplayed)
         potential = stand_in + estimators.remaining_potential(hapaxes, view.plays, self._curve)
@@ -62,13 +63,11 @@ class FatGTUCB(Policy):
 
     def observe(self, view: View, feedback: Feedback) -> None:
         if self.own_hapaxes:
-            users, offsets = feedback.spreads
-            copies = users + self.setup.users * feedback.chosen.repeat(feedback.sizes.ravel())
-            self._apart.record(feedback.chosen, Spreads(copies, offsets))
+            self._own.add(feedback)
 
     def end_campaign(self, view: View) -> None:
         if self.own_hapaxes:
-            self._apart.restart()
+            self._own.restart()
 
     def explain(self, view: View) -> dict[str, np.ndarray]:
         named = zip(("expected_new", "lambda", "bonus"), self.estimates(view), strict=True)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .. import checks
 from ..arrays import Floats, offsets_of
@@ -74,10 +75,10 @@ def synthetic(
     shared = partial(_normal_contexts, context_size), settings
     world: World
     if depth == 1:
-        members, tastes = np.concatenate([lists[k] for k in hubs]), np.zeros((1, context_size))
-        starts = offsets_of(degrees[hubs])
-        tastes = tastes.repeat(influencers, axis=0)
-        world = AudienceWorld(members, starts, profiles[:, members], tastes, *shared)
+        nodes, starts = np.concatenate([lists[k] for k in hubs]), offsets_of(degrees[hubs])
+        members = pd.factorize(nodes)[0]  # numbered side by side, they stay in the CPU's cache
+        tastes = np.zeros((influencers, context_size))
+        world = AudienceWorld(members, starts, profiles[:, nodes], tastes, *shared)
     else:
         edges = Edges.of(degrees, np.concatenate(lists), np.ones(degrees.sum()))
         world = CascadeWorld(edges, hubs, hubs.tolist(), *shared, profiles.astype(np.float32))

@@ -58,10 +58,19 @@ def against_peers():
     found = {}
     for topics in (24, 100):
         twitter = world("twitter", topics=topics)
+        # They take turns, at 50 runs each, so that a busy moment of the machine favours neither.
+        turns = [
+            (
+                per_run(twitter, "lsvi-gt-ucb"),
+                np.mean([peers.vowpal_wabbit(twitter) for _ in range(50)]),
+            )
+            for _ in range(7)
+        ]
+        ours, theirs = np.min(turns, axis=0)
         found[f"{topics} topics"] = {
-            "lsvi-gt-ucb": per_run(twitter, "lsvi-gt-ucb", repeats=5),
+            "lsvi-gt-ucb": ours,
             "fresh-reach": per_run(twitter, "fresh-reach"),
-            "Vowpal Wabbit": min(peers.vowpal_wabbit(twitter) for _ in range(15)),
+            "Vowpal Wabbit": theirs,
             "MABWiser": min(peers.mabwiser(twitter) for _ in range(2)),
             "lsvi-gt-ucb, a lone run": per_run(twitter, "lsvi-gt-ucb", runs=1, repeats=3),
             "round-robin": per_run(twitter, "round-robin", repeats=3),
