@@ -49,33 +49,30 @@ def best(work, *arguments, repeats=3, **options):
     return min(seconds(work, *arguments, **options) for _ in range(repeats))
 
 
-def per_run(world, policy, runs=50, repeats=1, **sizes):
+def per_run(world, policy, runs=50, **sizes):
+    """Seconds for a run in a batch. A lone run is repeated, so that its turn is not brief."""
     run(world, policy, runs=2, campaigns=2, rounds=2)
-    return best(run, world, policy, runs=runs, repeats=repeats, **sizes) / runs
+    batches = 5 if runs == 1 else 1
+    return np.mean([seconds(run, world, policy, runs=runs, **sizes) for _ in range(batches)]) / runs
+
+
+def in_turns(timings, case, turns):
+    """The best of each timing. They take turns, so that the machine's busy spells favour none."""
+    return pd.DataFrame([timings(case) for _ in range(turns)]).min().to_dict()
 
 
 def against_peers():
-    found = {}
-    for topics in (24, 100):
-        twitter = world("twitter", topics=topics)
-        # They take turns, at 50 runs each, so that a busy moment of the machine favours neither.
-        turns = [
-            (
-                per_run(twitter, "lsvi-gt-ucb"),
-                np.mean([peers.vowpal_wabbit(twitter) for _ in range(50)]),
-            )
-            for _ in range(7)
-        ]
-        ours, theirs = np.min(turns, axis=0)
-        found[f"{topics} topics"] = {
-            "lsvi-gt-ucb": ours,
+    def timings(twitter):
+        return {
+            "lsvi-gt-ucb": per_run(twitter, "lsvi-gt-ucb"),
+            "Vowpal Wabbit": np.mean([peers.vowpal_wabbit(twitter) for _ in range(50)]),
+            "MABWiser": peers.mabwiser(twitter),
             "fresh-reach": per_run(twitter, "fresh-reach"),
-            "Vowpal Wabbit": theirs,
-            "MABWiser": min(peers.mabwiser(twitter) for _ in range(2)),
-            "lsvi-gt-ucb, a lone run": per_run(twitter, "lsvi-gt-ucb", runs=1, repeats=3),
-            "round-robin": per_run(twitter, "round-robin", repeats=3),
+            "lsvi-gt-ucb, a lone run": per_run(twitter, "lsvi-gt-ucb", runs=1),
+            "round-robin": per_run(twitter, "round-robin"),
         }
-    return found
+
+    return {f"{n} topics": in_turns(timings, world("twitter", topics=n), 7) for n in (24, 100)}
 
 
 def grid():
@@ -92,12 +89,12 @@ def grid():
 
 def every_policy():
     policies = {name: name for name in ecimp.POLICIES} | {"your own": RecentYield()}
-    cases = {name: (world(name), 50) for name in ("synthetic", "topical", "weibo", "twitter")}
-    cases["twitter, 1 run"] = world("twitter"), 1
-    return {
-        case: {name: per_run(where, policy, runs) for name, policy in policies.items()}
-        for case, (where, runs) in cases.items()
-    }
+
+    def timings(name):
+        return {label: per_run(world(name), policy) for label, policy in policies.items()}
+
+    names = ("synthetic", "topical", "weibo", "twitter")
+    return {name: in_turns(timings, name, 4) for name in names}
 
 
 def interfaces():
