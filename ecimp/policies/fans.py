@@ -75,7 +75,7 @@ def _count(
             for i in range(n):  # a user who was active already needs only this influencer's link
                 at[more], walking[more] = seen[i].next, (walker := walking[i])
                 more += np.uint64((seen[i].next > 0) & (new[walker] >= known[walker]))
-            n, links = len(at[:more]), later
+            n, links = len(at[:more]), later  # numba's int(more) would stay unsigned
         for j in range(len(own)):
             if not known[j]:
                 link = first[r, own[j]]

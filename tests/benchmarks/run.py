@@ -50,10 +50,8 @@ def best(work, *arguments, repeats=3, **options):
 
 
 def per_run(world, policy, runs=50, **sizes):
-    """Seconds for a run in a batch. A lone run is repeated, so that its turn is not brief."""
     run(world, policy, runs=2, campaigns=2, rounds=2)
-    batches = 5 if runs == 1 else 1
-    return np.mean([seconds(run, world, policy, runs=runs, **sizes) for _ in range(batches)]) / runs
+    return seconds(run, world, policy, runs=runs, **sizes) / runs
 
 
 def in_turns(timings, case, turns):
@@ -68,7 +66,9 @@ def against_peers():
             "Vowpal Wabbit": np.mean([peers.vowpal_wabbit(twitter) for _ in range(50)]),
             "MABWiser": peers.mabwiser(twitter),
             "fresh-reach": per_run(twitter, "fresh-reach"),
-            "lsvi-gt-ucb, a lone run": per_run(twitter, "lsvi-gt-ucb", runs=1),
+            "lsvi-gt-ucb, a lone run": np.mean(
+                [per_run(twitter, "lsvi-gt-ucb", runs=1) for _ in range(5)]
+            ),
             "round-robin": per_run(twitter, "round-robin"),
         }
 
