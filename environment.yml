@@ -19,6 +19,7 @@ dependencies:
   - scikit-learn>=1.5
   - scipy>=1.13
   - seaborn>=0.13.2
+  - threadpoolctl>=3.1
   - tqdm>=4.66
   - altair>=6
   - ipykernel>=6.29

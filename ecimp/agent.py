@@ -1,7 +1,6 @@
 """The one loop that `run`, `trace` and the planner share: see, choose, enter the outcome, learn."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 from . import checks, draws
 from .arrays import TIE, Bools, Floats, Ints, compiled, frozen
 from .campaign import Campaign, Feedback, Setup, Spreads, View
+from .copies import private_copy
 from .policies import Policy
 
 LARGEST_RUN = 8_000_000_000
@@ -41,7 +41,7 @@ class Agent:
     def __init__(self, policy: Policy, setup: Setup) -> None:
         size = int(policy.bytes_per_run(setup))
         checks.within_limit(f"the bytes that a run of {policy.name} keeps", size, LARGEST_RUN)
-        self.setup, self.ledger, self.policy = setup, Campaign(setup), deepcopy(policy)
+        self.setup, self.ledger, self.policy = setup, Campaign(setup), private_copy(policy)
         self.policy.setup = setup
         self.policy.start(setup)
         self._draw_noise()

@@ -1,11 +1,11 @@
 """The kinds of array that the package passes around, and how loops over them are compiled."""
 
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
+
+from .compiling import compiler
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -34,17 +34,13 @@ def all_below(numbers: np.ndarray, limit: int) -> bool:
     return not numbers.size or bool(numbers.min() >= 0 and numbers.max() < limit)
 
 
-def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        try:
-            return njit(cache=True, error_model="numpy", **options)(function)
-        except RuntimeError:  # there is no folder in which numba may keep its cache
-            return njit(error_model="numpy", **options)(function)
-
-    return decorate
+def with_room(array: np.ndarray, rows: int) -> np.ndarray:
+    """A copy with room for `rows` more rows, whose content is arbitrary."""
+    spare = np.empty((rows, *array.shape[1:]), array.dtype)
+    return np.concatenate([array, spare])
 
 
-compiled = _compiler(boundscheck=True)
+compiled = compiler(boundscheck=True)
 # Checks on each index rule out vector instructions, so these two kinds check sizes on entry.
-dense = _compiler()
-vectorised = _compiler(fastmath={"reassoc", "contract", "nsz"})  # may also reorder its sums
+dense = compiler()
+vectorised = compiler(fastmath={"reassoc", "contract", "nsz"})  # may also reorder its sums

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from . import checks
-from .arrays import Bools, Floats, Ints, compiled
+from .arrays import Bools, Floats, Ints
 
 Fatigue = str | Callable[[Floats], Floats]
 FATIGUE_POWERS = {"1/n": 1.0, "1/sqrt(n)": 0.5, "1": 0.0}
@@ -28,17 +28,10 @@ def fatigue_curve(gamma: Fatigue, plays: int) -> Floats:
 
 
 def _discounted_mean(counts: Floats, plays: Ints, curve: Floats) -> Floats:
-    flat = counts.reshape(plays.size, counts.shape[-1])
-    return _discounted_rows(flat, plays.ravel(), curve).reshape(plays.shape)
-
-
-@compiled  # it looks only at the plays made, which saves a tenth of LSVI-GT-UCB's time
-def _discounted_rows(counts: Floats, plays: Ints, curve: Floats) -> Floats:
-    means = np.zeros(len(plays))
-    for row, n in enumerate(plays):
-        for i in range(n):
-            means[row] += curve[n] / n * counts[row, i] / curve[i]
-    return means
+    """γ(n+1)/n · Σ counts(i)/γ(i), or 0 where n is 0. The counts of plays to come are 0."""
+    gamma_of_each = curve[: counts.shape[-1]]
+    gamma_of_next = curve[plays]
+    return gamma_of_next / np.maximum(plays, 1) * (counts @ (1 / gamma_of_each))
 
 
 def remaining_potential(hapaxes: Floats, plays: Ints, curve: Floats) -> Floats:
@@ -72,6 +65,12 @@ def good_turing_bonus(spread: Floats, plays: Ints, x: float) -> Floats:
     return (1 + math.sqrt(2)) * np.sqrt(spread * share) + share / 3
 
 
+def long_root_bonus(spread: Floats, plays: Ints, x: float) -> Floats:
+    """β as Eq. 9 prints it, (1+√2)·√(λx/n + x/(3n)), from `spread`, `plays` and `x` as above."""
+    share = x / plays
+    return (1 + math.sqrt(2)) * np.sqrt(spread * share + share / 3)
+
+
 def campaign_mean(total: Floats, campaigns: Floats) -> Floats:
     """Eq. 10: a `total` over campaigns, divided by the number of `campaigns`, or ∞ for none."""
     return np.divide(total, campaigns, out=np.full(total.shape, np.inf), where=campaigns > 0)
@@ -79,7 +78,7 @@ def campaign_mean(total: Floats, campaigns: Floats) -> Floats:
 
 def true_potential(chances: Floats, reached: Bools) -> Floats:
     """Eq. 11: the next play's `chances`, summed over the users who are not yet `reached`."""
-    return (chances * (reached == 0)).sum(axis=-1)
+    return np.where(reached, 0, chances).sum(axis=-1)
 
 
 def theorem_interval(spread: Floats, plays: Ints, delta: float) -> tuple[Floats, Floats]:
@@ -89,7 +88,8 @@ def theorem_interval(spread: Floats, plays: Ints, delta: float) -> tuple[Floats,
     """
     bonus = good_turing_bonus(spread, plays, math.log(4 / delta))
     low = -(bonus + (plays + 1) * spread / plays).mean(axis=-1)
-    return low, spread[..., -1] + bonus.mean(axis=-1)
+    high = spread[..., -1] + bonus.mean(axis=-1)
+    return low, high
 
 
 def pooled_bonus(mean: Floats, plays: int, campaigns: int, delta: float) -> Floats:

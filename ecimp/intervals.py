@@ -14,7 +14,8 @@ def _student(samples: int) -> float:
 def mean_and_margin(samples: np.ndarray, axis: int = 0) -> tuple[Floats, Floats]:
     """The mean of `samples` along `axis`, and its 95% Student half-width (NaN for one sample)."""
     n = samples.shape[axis]
-    return samples.mean(axis=axis), _student(n) * samples.std(axis=axis) / np.sqrt(max(n - 1, 1))
+    standard_error = samples.std(axis=axis) / np.sqrt(max(n - 1, 1))
+    return samples.mean(axis=axis), _student(n) * standard_error
 
 
 def margin_over_posts(plays: Floats, earned: Floats) -> float:
@@ -26,9 +27,12 @@ def margin_over_posts(plays: Floats, earned: Floats) -> float:
     hit, so we also work it out from the spread of all the posts, and take the larger.
     """
     played = plays.sum(axis=0) > 0
-    plays, earned = plays[:, played], earned[:, played]
-    per_play = earned.sum(axis=0) / plays.sum(axis=0)
-    usual, extra_plays = earned.sum() / plays.sum(), plays[0] - plays[1]
-    own = np.sum((earned[0] - earned[1] - usual * extra_plays) ** 2)
+    first_plays, second_plays = plays[:, played]
+    first_earned, second_earned = earned[:, played]
+    per_play = (first_earned + second_earned) / (first_plays + second_plays)
+    usual = earned.sum() / plays.sum()
+    extra_plays = first_plays - second_plays
+    extra_earned = first_earned - second_earned
+    own = np.sum((extra_earned - usual * extra_plays) ** 2)
     pooled = np.mean((per_play - usual) ** 2) * np.sum(extra_plays**2)
     return _student(len(per_play)) * float(np.sqrt(max(own, pooled)))

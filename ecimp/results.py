@@ -2,9 +2,11 @@
 
 import io
 import json
+import warnings
 import zipfile
 import zlib
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,45 +15,24 @@ import pandas as pd
 
 from . import checks
 from .arrays import Floats, Ints
+from .comparison import Comparison
 from .files import PathLike, write_whole
 from .intervals import margin_over_posts, mean_and_margin
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["Aggregate", "Comparison", "Results", "mean_and_margin"]
+__all__ = ["Comparison", "Results", "mean_and_margin"]
 
 FORMAT = 2
+ALL_CAMPAIGNS = slice(None)
 
 
-class Comparison(NamedTuple):
-    """How much more one policy earned than another, on the same draws."""
+class Estimate(NamedTuple):
+    """A mean number of users, and half the width of its 95% interval."""
 
-    difference: float
-    """The mean difference in total reward."""
-    low: float
-    """The lower end of its 95% interval."""
-    high: float
-    """The upper end."""
-    relative: float
-    """The difference as a share of the second policy's total."""
+    mean: float
     margin: float
-    """Half the interval's width, as a share of the same."""
-
-    @property
-    def verdict(self) -> str:
-        """One of "better", "worse" and "no clear difference"."""
-        return "better" if self.low > 0 else "worse" if self.high < 0 else "no clear difference"
-
-    @property
-    def text(self) -> str:
-        """The share and its margin, such as "+3.1% ± 0.4%", with more digits if they are tiny."""
-        if np.isnan(self.relative):
-            return f"{self.difference:+z,.0f} users"
-        size = np.nansum([abs(self.relative), self.margin])
-        digits = 0 if self.margin > 0.1 else 1 + int(0 < size < 0.005) + int(0 < size < 0.0005)
-        margin = "" if np.isnan(self.margin) else f" ± {self.margin:.{digits}%}"
-        return f"{self.relative:+z.{digits}%}{margin}"
 
 
 @dataclass(eq=False, repr=False)
@@ -83,7 +64,7 @@ class Results:
     rewards: Ints | None = None
     """(policy, run, campaign, round), new users. The book's record leaves this out."""
     choices: Ints | None = None
-    """(policy, run, campaign, round, L), who was played, best first. The record leaves it out."""
+    """(policy, run, campaign, round, L), who was played, best first, or -1 for nobody."""
 
     @classmethod
     def of(cls, credit: Floats, choices: Ints, posts: Ints, settings: dict[str, Any]) -> "Results":
@@ -92,16 +73,18 @@ class Results:
         :meta private:
         """
         rewards = credit.sum(axis=-1).round().astype(np.int64)
-        steps = rewards.reshape(*rewards.shape[:2], -1)
-        margins = np.diff(mean_and_margin(steps.cumsum(axis=2), axis=1)[1].round(1), prepend=0)
-        by_post = None
-        if posts.max() >= 0:
-            by_post = np.zeros((len(posts), 2, posts.shape[2], posts.max() + 1))
-            policy, _, campaign, *_ = np.ix_(*map(np.arange, posts.shape))
-            np.add.at(by_post[:, 0], (policy, campaign, posts), 1 / posts.shape[1])
-            np.add.at(by_post[:, 1], (policy, campaign, posts), credit / posts.shape[1])
-        totals = rewards.sum(axis=-1), steps.sum(axis=1), margins.astype(np.float32)
-        return cls(*totals, settings, by_post, rewards, choices)
+        policies, runs, campaigns, rounds = rewards.shape
+        steps = rewards.reshape(policies, runs, campaigns * rounds)
+        _, margin_so_far = mean_and_margin(steps.cumsum(axis=2), axis=1)
+        return cls(
+            by_campaign=rewards.sum(axis=-1),
+            by_round=steps.sum(axis=1),
+            margin_steps=np.diff(margin_so_far.round(1), prepend=0).astype(np.float32),
+            settings=settings,
+            by_post=_by_post(credit, posts) if posts.max() >= 0 else None,
+            rewards=rewards,
+            choices=choices,
+        )
 
     @property
     def policies(self) -> list[str]:
@@ -117,74 +100,101 @@ class Results:
         """The total reward in each run of the policy labelled `policy`."""
         return self.by_campaign[self.index(policy)].sum(axis=-1)
 
-    def _lead(self, policy: str, over: str | None, when: slice = np.s_[:]) -> tuple[float, float]:
-        """What a policy earned in some campaigns, less any other's: the mean and its margin."""
-        pair, counts = [self.index(policy), self.index(over or policy)], np.array([1, bool(over)])
-        mean, margin = mean_and_margin(counts * [1, -1] @ self.by_campaign[pair, :, when].sum(-1))
-        if self.by_post is not None:
-            plays, earned = self.by_post[pair, :, when].reshape(2, 2, -1).swapaxes(0, 1)
-            margin = np.hypot(
-                np.nan_to_num(margin), margin_over_posts(*counts[:, None] * (plays, earned))
-            )
-        return float(mean), float(margin)
+    def _total(self, policy: str, when: slice = ALL_CAMPAIGNS) -> Estimate:
+        """What a policy earned in some campaigns."""
+        mean, margin = mean_and_margin(self._earned(policy, when))
+        if self.by_post is None:
+            return Estimate(float(mean), float(margin))
+        posts = self._posts(policy, when)
+        return Estimate(float(mean), _with_posts(float(margin), posts, np.zeros_like(posts)))
+
+    def _difference(self, policy: str, baseline: str, when: slice = ALL_CAMPAIGNS) -> Estimate:
+        """How much more a policy earned than a baseline in some campaigns."""
+        mean, margin = mean_and_margin(self._earned(policy, when) - self._earned(baseline, when))
+        if self.by_post is None:
+            return Estimate(float(mean), float(margin))
+        margin = _with_posts(float(margin), self._posts(policy, when), self._posts(baseline, when))
+        return Estimate(float(mean), margin)
+
+    def _earned(self, policy: str, when: slice) -> Ints:
+        return self.by_campaign[self.index(policy), :, when].sum(axis=-1)
+
+    def _posts(self, policy: str, when: slice) -> Floats:
+        """Two rows: the mean plays of each post of some campaigns, and what they earned."""
+        assert self.by_post is not None
+        return self.by_post[self.index(policy), :, when].reshape(2, -1)
 
     def compare(self, policy: str, baseline: str) -> Comparison:
         """The paired difference in total reward, `policy` less `baseline`."""
-        mean, margin = self._lead(policy, baseline)
-        base = float(self.totals(baseline).mean()) or np.nan
-        return Comparison(mean, mean - margin, mean + margin, mean / base, margin / base)
+        mean, margin = self._difference(policy, baseline)
+        return Comparison.of(mean, margin, float(self.totals(baseline).mean()))
 
     def summary(self) -> pd.DataFrame:
         """By policy: the mean `total` over runs and its interval, `low` to `high`.
 
-        Also the mean `per_campaign` and, if the oracle played, the share `of_oracle`.
+        Also the mean `per_campaign`; the share `of_oracle`, if the oracle played; and what was
+        `played`, if any label does not say all of it, as after tuning.
         """
-        total, margin = np.array([self._lead(policy, None) for policy in self.policies]).T
-        table = pd.DataFrame(
-            {"total": total, "low": total - margin, "high": total + margin},
-            index=pd.Index(self.policies, name="policy"),
-        )
+        totals = pd.DataFrame([self._total(policy) for policy in self.policies])
+        totals.index = pd.Index(self.policies, name="policy")
+        table = totals[["mean"]].set_axis(["total"], axis=1)
+        table["low"] = totals["mean"] - totals["margin"]
+        table["high"] = totals["mean"] + totals["margin"]
         table["per_campaign"] = table["total"] / self.settings["campaigns"]
         if "oracle" in self.policies:
             table["of_oracle"] = table["total"] / table["total"]["oracle"]
+        played = list(self.settings["policies"].values())
+        if played != self.policies:
+            table["played"] = played
         return table
 
     def _curves(self, x: str, mean: Floats, margin: Floats) -> pd.DataFrame:
+        """A tidy table from arrays of (policy, x)."""
         columns = {"mean": mean, "low": mean - margin, "high": mean + margin}
         rows = [self.policies, range(1, mean.shape[1] + 1)]
         index = pd.MultiIndex.from_product(rows, names=["policy", x])
         return pd.DataFrame({name: a.ravel() for name, a in columns.items()}, index).reset_index()
 
+    def _by_campaign(self, estimate: Callable[[str, int], Estimate]) -> pd.DataFrame:
+        """A tidy table of an estimate for each policy and campaign."""
+        mean = np.empty((len(self.policies), self.settings["campaigns"]))
+        margin = np.empty_like(mean)
+        for row, t in np.ndindex(mean.shape):
+            mean[row, t], margin[row, t] = estimate(self.policies[row], t)
+        return self._curves("campaign", mean, margin)
+
     def cumulative(self) -> pd.DataFrame:
         """By policy and round, counted over all campaigns: the reward so far, with its interval."""
+        mean = self.by_round.cumsum(axis=1) / self.settings["runs"]
         margin = self.margin_steps.cumsum(axis=1, dtype=float)
         if self.by_post is not None:  # the variance is taken to grow evenly within a campaign
-            T, H = self.settings["campaigns"], self.settings["rounds"]
-            for row, policy in zip(margin, self.policies, strict=True):
-                ends = [0, *(self._lead(policy, None, np.s_[: t + 1])[1] ** 2 for t in range(T))]
-                row[:] = np.sqrt(np.interp(np.arange(1, T * H + 1) / H, range(T + 1), ends))
-        return self._curves("round", self.by_round.cumsum(axis=1) / self.settings["runs"], margin)
+            T = self.settings["campaigns"]
+            H = self.settings["rounds"]
+            campaigns_so_far = np.arange(1, T * H + 1) / H
+            for row, policy in enumerate(self.policies):
+                at_ends = [self._total(policy, slice(t + 1)).margin ** 2 for t in range(T)]
+                margin[row] = np.sqrt(np.interp(campaigns_so_far, range(T + 1), [0, *at_ends]))
+        return self._curves("round", mean, margin)
 
     def gains(self, baseline: str = "round-robin") -> pd.DataFrame:
         """By policy and campaign, the lead over `baseline` as a share of its mean campaign."""
-        campaigns = [np.s_[t : t + 1] for t in range(self.settings["campaigns"])]
-        leads = np.array([[self._lead(p, baseline, t) for t in campaigns] for p in self.policies])
-        scale = self.by_campaign[self.index(baseline)].mean() or 1
-        return self._curves("campaign", leads[..., 0] / scale, leads[..., 1] / scale)
+        table = self._by_campaign(lambda p, t: self._difference(p, baseline, slice(t, t + 1)))
+        table[["mean", "low", "high"]] /= self.by_campaign[self.index(baseline)].mean() or 1
+        return table
 
     def regret(self) -> pd.DataFrame:
         """By policy and campaign: how many users it is behind the oracle so far."""
-        so_far = [np.s_[: t + 1] for t in range(self.settings["campaigns"])]
-        leads = np.array([[self._lead("oracle", p, t) for t in so_far] for p in self.policies])
-        return self._curves("campaign", leads[..., 0], leads[..., 1])
+        return self._by_campaign(lambda p, t: self._difference("oracle", p, slice(t + 1)))
 
     def to_frame(self) -> pd.DataFrame:
         """A tidy table of the reward by policy, run, campaign and, where it is kept, round."""
         rewards = self.by_campaign if self.rewards is None else self.rewards
-        policy, *place = np.indices(rewards.shape, np.int32).reshape(rewards.ndim, -1)
-        columns = dict(zip(("run", "campaign", "round"), place, strict=False))
-        names = pd.Categorical.from_codes(policy, self.policies)
-        return pd.DataFrame({"policy": names, **columns, "reward": rewards.ravel()})
+        axes = ["policy", "run", "campaign", "round"][: rewards.ndim]
+        places = np.indices(rewards.shape, np.int32).reshape(rewards.ndim, -1)
+        table = pd.DataFrame(dict(zip(axes, places, strict=True)))
+        table["policy"] = pd.Categorical.from_codes(table["policy"], self.policies)
+        table["reward"] = rewards.ravel()
+        return table
 
     def plot(self, policies: list[str] | None = None) -> "Figure":
         """Cumulative reward, as in the paper, and the gaps between `policies` (by default all)."""
@@ -205,8 +215,7 @@ class Results:
 
     def aggregate(self) -> "Results":
         """A much smaller copy without `rewards` and `choices`, for the same tables and figures."""
-        kept = self.by_campaign, self.by_round, self.margin_steps
-        return Results(*kept, self.settings, self.by_post)
+        return replace(self, rewards=None, choices=None)
 
     def only(self, *policies: str) -> "Results":
         """The results of just the `policies` with these labels, in this order."""
@@ -220,10 +229,13 @@ class Results:
         parts = (self, *others)
         settings: dict[str, Any] = self.settings | {"policies": {}}
         for part in parts:
-            for name in ("world", "L", "runs", "campaigns", "rounds", "seed"):
-                if _as_json(part.settings[name]) != _as_json(settings[name]):
+            for name in ("L", "runs", "campaigns", "rounds", "seed"):
+                if part.settings[name] != settings[name]:
                     raise ValueError(f"results cannot be joined, as their {name} differs")
-            if twice := settings["policies"].keys() & part.policies:
+            if part is not self and not _same_world(part.settings["world"], settings["world"]):
+                raise ValueError("results cannot be joined, as their world differs")
+            twice = settings["policies"].keys() & part.policies
+            if twice:
                 raise ValueError(f"results cannot be joined, as both have {twice.pop()!r}")
             settings["policies"] |= part.settings["policies"]
         arrays: dict[str, Any] = {}
@@ -231,7 +243,7 @@ class Results:
             each = [getattr(part, name) for part in parts]
             if name == "by_post":  # each ends at the last post that it played
                 posts = max(a.shape[-1] for a in each)
-                each = [np.pad(a, [(0, 0)] * 3 + [(0, posts - a.shape[-1])]) for a in each]
+                each = [np.pad(a, [(0, 0), (0, 0), (0, 0), (0, posts - a.shape[-1])]) for a in each]
             arrays[name] = np.concatenate(each)
         return Results(settings=settings, **arrays)
 
@@ -239,7 +251,8 @@ class Results:
         """Write a versioned NumPy archive, without pickle, to exactly this `path`."""
         header = _as_json({"format": FORMAT, "settings": self.settings}).encode()
         arrays: dict[str, Any] = {"header": np.frombuffer(header, np.uint8), **self._arrays()}
-        np.savez_compressed(content := io.BytesIO(), **arrays)
+        content = io.BytesIO()
+        np.savez_compressed(content, **arrays)
         write_whole(path, content.getvalue())
 
     @classmethod
@@ -250,8 +263,8 @@ class Results:
             arrays: dict[str, Any] = dict(np.lib.npyio.NpzFile(content, allow_pickle=False))
             header = json.loads(arrays.pop("header").tobytes())
             if header["format"] == 1 and "rewards" in arrays:  # it held no sums
-                rewards, choices = arrays["rewards"][..., None], arrays["choices"]
-                return cls.of(rewards, choices, np.array(-1), header["settings"])
+                credit = arrays["rewards"][..., None]
+                return cls.of(credit, arrays["choices"], np.array(-1), header["settings"])
             if header["format"] <= FORMAT:
                 return cls(settings=header["settings"], **arrays)
         except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as e:
@@ -263,7 +276,36 @@ class Results:
         return f"<Results on {self.settings['world'].get('name')}, {sizes}: {self.policies}>"
 
 
-Aggregate = Results
+def _by_post(credit: Floats, posts: Ints) -> Floats:
+    """`Results.by_post`, from arrays of (policy, run, campaign, round, play)."""
+    policies, runs, campaigns, _, _ = posts.shape
+    plays = np.zeros((policies, campaigns, posts.max() + 1))
+    earned = np.zeros_like(plays)
+    made = posts >= 0
+    policy, _, campaign, _, _ = np.nonzero(made)
+    np.add.at(plays, (policy, campaign, posts[made]), 1 / runs)
+    np.add.at(earned, (policy, campaign, posts[made]), credit[made] / runs)
+    return np.stack([plays, earned], axis=1)
+
+
+def _with_posts(over_runs: float, first: Floats, second: Floats) -> float:
+    """The margin over runs and over posts together, from two policies' `_posts`."""
+    plays, earned = np.stack([first, second], axis=1)
+    return float(np.hypot(np.nan_to_num(over_runs), margin_over_posts(plays, earned)))
+
+
+def _same_world(first: dict[str, Any], second: dict[str, Any]) -> bool:
+    """Whether two descriptions are of one world. A log is the same under another name."""
+    if "fingerprint" in first and "fingerprint" in second:
+        names = (first.keys() | second.keys()) - {"name"}
+    else:
+        names = first.keys() & second.keys()
+        warnings.warn(
+            f"some of these results were saved with no fingerprint of {first['name']}, so be sure "
+            "that it was made with the same arguments",
+            stacklevel=3,
+        )
+    return all(_as_json(first.get(name)) == _as_json(second.get(name)) for name in names)
 
 
 def _as_json(value: Any) -> str:

@@ -1,94 +1,128 @@
-"""Many ridge regressions that grow by a sample at a time and are refitted often."""
+"""Many ridge regressions that grow by a sample at a time and are refitted often (Eq. 7).
+
+    Σ = ηI + Σᵢ φᵢφᵢ'        θ = Σ⁻¹ Σᵢ φᵢyᵢ
+
+No matrix is stored. By the Sherman-Morrison formula, each sample takes one outer product off Σ⁻¹:
+
+    Σ⁻¹ = I/η - Σᵢ uᵢuᵢ'     uᵢ = normᵢ · Σ⁻¹φᵢ     normᵢ = 1 / √(1 + φᵢ'Σ⁻¹φᵢ)
+
+where the last two have Σ as it was before sample i. A regression here seldom has more samples than
+features, and textbook inverses make a run 1.4 to 3.2 times as slow.
+
+Samples are stored as (sample, run, ...), so that a loop over the runs reads adjacent memory.
+"""
 
 import numpy as np
 
-from .arrays import Floats, Ints, vectorised
+from .arrays import Floats, Ints, vectorised, with_room
 
 LARGEST_VARIANCE = 1e13  # beyond this, rounding swamps what a sample takes off a variance
 
 
-class Rows:
-    """Arrays that grow together. Blocks come as (runs, rows, ...), and are kept rows first.
-
-    The loops below then go through all the runs for each row, so no step waits for the last.
-    """
-
-    def __init__(self, capacity: int) -> None:
-        self.count = 0
-        self._capacity = max(capacity, 1)
-        self.arrays: list[np.ndarray] = []
-
-    def append(self, *blocks: np.ndarray) -> None:
-        """Add one block of rows to each array."""
-        first, count = self.count, self.count + blocks[0].shape[1]
-        if not self.arrays or count > self._capacity:
-            while self._capacity < count:
-                self._capacity *= 2
-            wider = [np.empty((self._capacity, len(b), *b.shape[2:]), b.dtype) for b in blocks]
-            for new, old in zip(wider, self.arrays, strict=False):
-                new[:first] = old[:first]
-            self.arrays = wider
-        for array, block in zip(self.arrays, blocks, strict=True):
-            array[first:count] = block.swapaxes(0, 1)
-        self.count = count
-
-    def filled(self) -> np.ndarray:
-        """The first array so far, as (runs, rows, ...)."""
-        return self.arrays[0][: self.count].swapaxes(0, 1)
-
-
 class Ridges:
-    """`groups` regressions in each of `runs`, with Σ = ηI + Σ φφ' and θ = Σ⁻¹ Σ φy (Eq. 7).
+    """Ridge regressions, with Σ = ηI + Σ φφ' and θ = Σ⁻¹ Σ φy (Eq. 7).
 
-    φ has `d` features, η is `eta`, and `capacity` is how many samples to make room for at first.
-
-    Σ⁻¹ is kept as I/η less one outer product uu' for each sample. A regression here seldom has
-    more samples than features, so this is about 3 times as fast as a d by d matrix.
+    Parameters
+    ----------
+    runs
+        How many runs are played side by side.
+    groups
+        How many regressions each run has.
+    d
+        How many features φ has.
+    eta
+        The penalty η.
+    capacity
+        How many samples to make room for at first.
     """
 
     def __init__(self, runs: int, groups: int, d: int, eta: float, capacity: int) -> None:
+        self.eta = float(eta)
         self.theta = np.zeros((runs, groups, d))
-        self._eta = float(eta)
-        self._samples, self._watched = Rows(capacity), Rows(capacity)
-        no_x = np.empty((runs, 0, d))
-        self._samples.append(no_x, no_x, no_x[..., 0], np.empty((runs, 0), np.int64))
-        self._counted = 0, 0  # the watched points, and the samples, that the variances allow for
-
-    def __len__(self) -> int:
-        return self._samples.count
+        self.samples = 0
+        self.phi = np.empty((capacity, runs, d))
+        self.u = np.empty((capacity, runs, d))
+        self.norm = np.empty((capacity, runs))
+        self.owner = np.empty((capacity, runs), np.int64)  # the regression that has each sample
 
     def add(self, groups: Ints, x: Floats) -> None:
-        """Give the samples `x`, (runs, n, d), to the regressions `groups`, (runs, n)."""
-        check_samples(self.theta, groups, x[:, :, None], self._eta)
-        first = len(self)
-        self._samples.append(x, x, x[..., 0], groups)  # the loop fills in the middle two
-        _sherman_morrison(*self._samples.arrays, first, len(self), self._eta)
+        """Give the features `x`, (runs, n, d), to the regressions `groups`, (runs, n)."""
+        check_samples(self.theta, groups, x[:, :, None], self.eta)
+        first = self.samples
+        self.samples += groups.shape[1]
+        if self.samples > len(self.phi):
+            self.phi = with_room(self.phi, self.samples)
+            self.u = with_room(self.u, self.samples)
+            self.norm = with_room(self.norm, self.samples)
+            self.owner = with_room(self.owner, self.samples)
+        self.phi[first : self.samples] = x.swapaxes(0, 1)
+        self.owner[first : self.samples] = groups.T
+        _sherman_morrison(self.phi, self.u, self.norm, self.owner, self.eta, first, self.samples)
 
     def fit(self, targets: Floats) -> None:
         """Set θ, the attribute `theta`, from `targets` for the samples so far, (runs, samples)."""
-        if targets.shape != (len(self.theta), len(self)):
-            raise ValueError(f"targets must be {len(self.theta), len(self)}, not {targets.shape}")
-        _solve(*self._samples.arrays, np.ascontiguousarray(targets.T), self.theta)
+        shape = (len(self.theta), self.samples)
+        if targets.shape != shape:
+            raise ValueError(f"targets must be {shape}, not {targets.shape}")
+        y = np.ascontiguousarray(targets.T)
+        _solve(self.phi, self.u, self.norm, self.owner, y, self.theta)
 
     def query(self, x: Floats) -> tuple[Floats, Floats]:
-        """x·θ and x'Σ⁻¹x at the points `x`, (runs, groups, points, d)."""
-        if x.ndim != 4 or (*x.shape[:2], x.shape[3]) != self.theta.shape:
+        """φ·θ and φ'Σ⁻¹φ at the features `x`, (runs, groups, points, d)."""
+        runs, groups, d = self.theta.shape
+        if x.ndim != 4 or x.shape != (runs, groups, x.shape[2], d):
             raise ValueError(f"points must be (runs, groups, points, d), not {x.shape}")
-        _, u, _, owners = self._samples.arrays
-        return _query(u, owners, len(self), self._eta, self.theta, x)
+        return _query(x, self.theta, self.u, self.owner, self.eta, self.samples)
 
-    def watch(self, groups: Ints, x: Floats) -> None:
-        """Keep points, (runs, n, points, d), at which the regressions `groups` are asked often."""
-        check_samples(self.theta, groups, x, self._eta)
-        self._watched.append(x, groups, x[..., 0])
 
-    def watched(self) -> tuple[Floats, Floats]:
-        """`query` at all those points. Keeping their variances saves up to a third of a run."""
-        (_, u, _, owners), now = self._samples.arrays, (self._watched.count, len(self))
-        x, groups, variance = self._watched.arrays
-        mean = _requery(u, owners, self._eta, self.theta, x, groups, variance, self._counted, now)
-        self._counted = now
-        return mean.swapaxes(0, 1), variance[: now[0]].swapaxes(0, 1)
+class KeptStates:
+    """States at which some `Ridges` are queried again and again, as they grow.
+
+    A state has a φ for each of its actions. Its variances φ'Σ⁻¹φ are kept, and only the newer
+    samples are taken off them. Working them out afresh makes a run up to 2.6 times as slow.
+    """
+
+    def __init__(self, ridges: Ridges, actions: int, capacity: int) -> None:
+        runs, _, d = ridges.theta.shape
+        self.ridges = ridges
+        self.states = 0
+        self.phi = np.empty((capacity, runs, actions, d))
+        self.group = np.empty((capacity, runs), np.int64)  # the regression that values each state
+        self.variance = np.empty((capacity, runs, actions))
+        self.states_seen = 0  # by the latest query
+        self.samples_seen = 0
+
+    def add(self, groups: Ints, phi: Floats) -> None:
+        """Keep the states `phi`, (runs, n, actions, d), for the regressions `groups`, (runs, n)."""
+        check_samples(self.ridges.theta, groups, phi, self.ridges.eta)
+        first = self.states
+        self.states += groups.shape[1]
+        if self.states > len(self.phi):
+            self.phi = with_room(self.phi, self.states)
+            self.group = with_room(self.group, self.states)
+            self.variance = with_room(self.variance, self.states)
+        self.phi[first : self.states] = phi.swapaxes(0, 1)
+        self.group[first : self.states] = groups.T
+
+    def query(self) -> tuple[Floats, Floats]:
+        """φ·θ and φ'Σ⁻¹φ at all the states, as (runs, states, actions)."""
+        ridges = self.ridges
+        phi = self.phi[: self.states]
+        variance = self.variance[: self.states]
+        _update_variances(
+            phi,
+            self.group,
+            variance,
+            u=ridges.u[: ridges.samples],
+            owner=ridges.owner,
+            eta=ridges.eta,
+            states_seen=self.states_seen,
+            samples_seen=self.samples_seen,
+        )
+        self.states_seen = self.states
+        self.samples_seen = ridges.samples
+        mean = _means(phi, self.group, ridges.theta)
+        return mean.swapaxes(0, 1), variance.swapaxes(0, 1)
 
 
 @vectorised
@@ -116,83 +150,100 @@ def check_samples(theta: Floats, groups: Ints, x: Floats, eta: float) -> None:
 
 @vectorised
 def _sherman_morrison(
-    x: Floats, u: Floats, norms: Floats, owners: Ints, first: int, count: int, eta: float
+    phi: Floats, u: Floats, norm: Floats, owner: Ints, eta: float, first: int, samples: int
 ) -> None:
-    """For each sample from `first` on: u = Σ⁻¹x / √(1 + x'Σ⁻¹x), with Σ as it was before."""
-    _, runs, d = x.shape
-    for new in range(first, count):
+    """Fill in u and norm for each sample from `first` on."""
+    _, runs, d = phi.shape
+    for new in range(first, samples):
+        # Σ⁻¹φ is φ/η, less the part along each earlier u of the same regression.
         for r in range(runs):
             for j in range(d):
-                u[new, r, j] = x[new, r, j] / eta
-        for i in range(new):
+                u[new, r, j] = phi[new, r, j] / eta
+        for earlier in range(new):
             for r in range(runs):
-                if owners[i, r] == owners[new, r]:
-                    along = dot(u[i, r], x[new, r])
+                if owner[earlier, r] == owner[new, r]:
+                    along = dot(u[earlier, r], phi[new, r])
                     for j in range(d):
-                        u[new, r, j] -= along * u[i, r, j]
+                        u[new, r, j] -= along * u[earlier, r, j]
         for r in range(runs):
-            norms[new, r] = norm = 1 / np.sqrt(1 + dot(u[new, r], x[new, r]))
+            factor = 1 / np.sqrt(1 + dot(u[new, r], phi[new, r]))
+            norm[new, r] = factor
             for j in range(d):
-                u[new, r, j] *= norm
+                u[new, r, j] *= factor
 
 
 @vectorised
-def _solve(x: Floats, u: Floats, norms: Floats, owners: Ints, y: Floats, theta: Floats) -> None:
-    """θ = Σ⁻¹ Σ xy in every regression, by one sweep of recursive least squares."""
-    (runs, _, d), step = theta.shape, np.empty(len(theta))
+def _solve(phi: Floats, u: Floats, norm: Floats, owner: Ints, y: Floats, theta: Floats) -> None:
+    """θ = Σ⁻¹ Σ φy by recursive least squares: each sample moves θ along its u, by its error."""
+    runs, _, d = theta.shape
+    error = np.empty(runs)
     theta[:] = 0
     for i in range(len(y)):
         for r in range(runs):
-            step[r] = (y[i, r] - dot(x[i, r], theta[r, owners[i, r]])) * norms[i, r]
+            error[r] = y[i, r] - dot(phi[i, r], theta[r, owner[i, r]])
         for r in range(runs):
-            own, size = np.uint32(owners[i, r]), step[r]
+            group = owner[i, r]
+            step = error[r] * norm[i, r]
             for j in range(d):
-                theta[r, own, j] += size * u[i, r, j]
+                theta[r, group, j] += step * u[i, r, j]
 
 
 @vectorised
 def _query(
-    u: Floats, owners: Ints, count: int, eta: float, theta: Floats, x: Floats
+    phi: Floats, theta: Floats, u: Floats, owner: Ints, eta: float, samples: int
 ) -> tuple[Floats, Floats]:
-    runs, groups, points, _ = x.shape
-    mean, variance = np.empty(x.shape[:3]), np.empty(x.shape[:3])
+    """φ·θ, and φ'Σ⁻¹φ = φ·φ/η - Σᵢ (φ·uᵢ)²."""
+    runs, groups, points, _ = phi.shape
+    mean = np.empty((runs, groups, points))
+    variance = np.empty((runs, groups, points))
     for r in range(runs):
         for g in range(groups):
             for p in range(points):
-                mean[r, g, p] = dot(x[r, g, p], theta[r, g])
-                variance[r, g, p] = dot(x[r, g, p], x[r, g, p]) / eta
-    for i in range(count):
+                mean[r, g, p] = dot(phi[r, g, p], theta[r, g])
+                variance[r, g, p] = dot(phi[r, g, p], phi[r, g, p]) / eta
+    for i in range(samples):
         for r in range(runs):
-            g = owners[i, r]
+            g = owner[i, r]
             for p in range(points):
-                variance[r, g, p] -= dot(x[r, g, p], u[i, r]) ** 2
+                variance[r, g, p] -= dot(phi[r, g, p], u[i, r]) ** 2
     return mean, variance
 
 
 @vectorised
-def _requery(
-    u: Floats,
-    owners: Ints,
-    eta: float,
-    theta: Floats,
-    x: Floats,
-    groups: Ints,
-    variance: Floats,
-    before: tuple[int, int],
-    now: tuple[int, int],
-) -> Floats:
-    """The means at the watched points. Their variances take in the samples that they lack."""
-    _, runs, points, _ = x.shape
-    mean = np.empty((now[0], runs, points))
-    for q in range(now[0]):
+def _means(phi: Floats, group: Ints, theta: Floats) -> Floats:
+    """φ·θ for each action of each kept state."""
+    states, runs, actions, _ = phi.shape
+    mean = np.empty((states, runs, actions))
+    for s in range(states):
         for r in range(runs):
-            for p in range(points):
-                mean[q, r, p] = dot(x[q, r, p], theta[r, groups[q, r]])
-                if q >= before[0]:
-                    variance[q, r, p] = dot(x[q, r, p], x[q, r, p]) / eta
-        for i in range(before[1] if q < before[0] else 0, now[1]):
-            for r in range(runs):
-                if owners[i, r] == groups[q, r]:
-                    for p in range(points):
-                        variance[q, r, p] -= dot(x[q, r, p], u[i, r]) ** 2
+            for a in range(actions):
+                mean[s, r, a] = dot(phi[s, r, a], theta[r, group[s, r]])
     return mean
+
+
+@vectorised
+def _update_variances(
+    phi: Floats,
+    group: Ints,
+    variance: Floats,
+    u: Floats,
+    owner: Ints,
+    eta: float,
+    states_seen: int,
+    samples_seen: int,
+) -> None:
+    """Bring φ'Σ⁻¹φ = φ·φ/η - Σᵢ (φ·uᵢ)² up to date for each action of each kept state."""
+    states, runs, actions, _ = phi.shape
+    for s in range(states):
+        if s < states_seen:
+            first_sample = samples_seen
+        else:
+            first_sample = 0
+            for r in range(runs):
+                for a in range(actions):
+                    variance[s, r, a] = dot(phi[s, r, a], phi[s, r, a]) / eta
+        for i in range(first_sample, len(u)):
+            for r in range(runs):
+                if owner[i, r] == group[s, r]:
+                    for a in range(actions):
+                        variance[s, r, a] -= dot(phi[s, r, a], u[i, r]) ** 2

@@ -1,62 +1,114 @@
-"""Hands work to other processes, which must run the same code and must not outlive this one."""
+"""Plays batches in other processes, which must run the very code that this one would.
 
-import functools
-import hashlib
+A fresh process imports what is on disk, and misses whatever the reader has patched or has not yet
+reloaded. So workers are forks of this process, made anew for each call. Where a fork is not safe,
+the work stays here. A cluster's workers cannot be forks, so their results are checked.
+"""
+
+import multiprocessing
 import os
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from concurrent.futures import FIRST_EXCEPTION, ProcessPoolExecutor, wait
 from typing import Any
 
 import joblib
+import numpy as np
+from joblib.parallel import LokyBackend, get_active_backend
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
 from . import checks
+from .batches import Batch, Plays
+from .policies import label
 
-PACKAGE = Path(__file__).parent
-CHANGES_NO_RESULT = ("book", "planner", "plots.py")
-
-
-def source_digest() -> str:
-    """A digest of the package's files that can change a result, as they are on disk now."""
-    paths = sorted(path.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob("*.py"))
-    texts = ((PACKAGE / p).read_bytes() for p in paths if not p.startswith(CHANGES_NO_RESULT))
-    return hashlib.sha256(b"".join(texts).replace(b"\r", b"")).hexdigest()[:12]
-
-
-SOURCE = source_digest()  # of the code that this process runs
+_inherited: dict[str, Any] = {}  # in a fork: the batches, and the count of finished campaigns
 
 
 def count(jobs: int | None) -> int:
     """How many workers there will be."""
     if jobs is not None and checks.whole("jobs", jobs, -1) == 0:
         raise ValueError("jobs must be -1 (one per core) or a whole number of at least 1, not 0")
-    return 1 if jobs == 1 else joblib.effective_n_jobs(jobs)
+    can_fork = sys.platform == "linux" and not multiprocessing.current_process().daemon
+    if jobs == 1 or not (can_fork or _on_a_cluster()):
+        return 1
+    return joblib.effective_n_jobs(jobs)
 
 
-def each(work: Callable[..., Any], tasks: Sequence[tuple], jobs: int | None) -> Iterator[Any]:
-    """The outcome of each task, in order."""
-    if count(jobs) == 1:
-        return (work(*task) for task in tasks)
-    parallel = joblib.Parallel(jobs, return_as="generator", batch_size=1, max_nbytes=None)
-    return parallel(joblib.delayed(_as_worker)(SOURCE, os.getpid(), work, task) for task in tasks)
+def play(batches: list[Batch], jobs: int | None, bar: tqdm) -> list[Plays]:
+    """What each batch played, in order. The bar counts campaigns, over all runs."""
+    workers = min(count(jobs), len(batches))
+    if workers == 1:
+        return [batch.play(bar.update) for batch in batches]
+    if _on_a_cluster():
+        return _play_on_the_cluster(batches, jobs, bar)
+    return _play_in_forks(batches, workers, bar)
 
 
-def _as_worker(source: str, parent: int, work: Callable[..., Any], task: tuple) -> Any:
-    if source != SOURCE:
-        raise RuntimeError(
-            "a worker has other ecimp code than this process; restart Python after editing it"
-        )
-    if os.getppid() == parent:
-        _end_with(parent)
-    return work(*task)
+def _on_a_cluster() -> bool:
+    backend, _ = get_active_backend()
+    return not isinstance(backend, LokyBackend) and not backend.uses_threads
 
 
-@functools.cache
-def _end_with(parent: int) -> None:
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
+def _play_in_forks(batches: list[Batch], workers: int, bar: tqdm) -> list[Plays]:
+    for batch in {type(batch.policy): batch for batch in batches}.values():
+        batch.warm_up()  # or each fork would load the loops again
+    context = multiprocessing.get_context("fork")
+    finished = context.Value("q", 0)
+    stop = context.Event()
+    inheritance = (batches, finished, stop, os.getpid())
+    before = bar.n
+    with ProcessPoolExecutor(workers, context, _begin_as_a_fork, inheritance) as pool:
+        futures = [pool.submit(_play_inherited, number) for number in range(len(batches))]
+        try:
+            while True:
+                done, waiting = wait(futures, timeout=0.2, return_when=FIRST_EXCEPTION)
+                bar.update(before + finished.value - bar.n)
+                for future in done:
+                    future.result()  # raises what the worker raised
+                if not waiting:
+                    return [future.result() for future in futures]
+        except BaseException:
+            stop.set()
+            raise
+
+
+def _begin_as_a_fork(batches: list[Batch], finished: Any, stop: Any, parent: int) -> None:
+    _inherited.update(batches=batches, finished=finished)
+    threadpool_limits(1)  # the parent's threads are gone, and OpenMP would wait for them
+
+    def end_with_the_parent() -> None:
+        while os.getppid() == parent and not stop.is_set():
+            time.sleep(0.2)
         os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=end_with_the_parent, daemon=True).start()
+
+
+def _play_inherited(number: int) -> Plays:
+    finished = _inherited["finished"]
+
+    def tick(campaigns: int) -> None:
+        with finished.get_lock():
+            finished.value += campaigns
+
+    return _inherited["batches"][number].play(tick)
+
+
+def _play_on_the_cluster(batches: list[Batch], jobs: int | None, bar: tqdm) -> list[Plays]:
+    """Each policy's first run is also played here, and must come out the same there."""
+    samples = [b.divided(b.setup.runs)[0] for b in batches if b.setup.first_run == 0]
+    parallel = joblib.Parallel(jobs, return_as="generator", batch_size=1)
+    outcomes = parallel(joblib.delayed(batch.play)() for batch in [*samples, *batches])
+    for sample in samples:
+        if not np.array_equal(next(outcomes).credit, sample.play().credit):
+            raise RuntimeError(
+                f"the workers play {label(sample.policy)!r} otherwise than this process does. If "
+                "code was edited or patched, restart both with the same code, or pass jobs=1"
+            )
+    played = []
+    for batch, plays in zip(batches, outcomes, strict=True):
+        played.append(plays)
+        bar.update(batch.setup.runs * batch.campaigns)
+    return played

@@ -1,18 +1,17 @@
 """The built-in policies, by name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from .. import checks
-from .base import Policy, label
+from .base import Policy
 from .fans import MeanReach
 from .fresh_reach import FreshReach
 from .good_turing import FatGTUCB, RLFatGTUCB
 from .lsvi import LSVIUCB, SeparateLSVIUCB
 from .lsvi_gt import LSVIGTUCB
 from .oracle import Oracle
+from .settings import label, played_settings, typed_arguments
 from .yardsticks import LinTS, LogNormLinUCB, Random, RoundRobin
 
 __all__ = ["Oracle", "Policy", "label"]
@@ -55,24 +54,37 @@ def as_policy(policy: str | Policy) -> Policy:
     return policy
 
 
-def by_label(policies: Any) -> dict[str, str | Policy]:
+def by_label(policies: Policies) -> dict[str, Policy]:
     """One policy, a list or a dict of them, under the labels that results will show."""
     if isinstance(policies, Mapping):
-        pairs = [(str(name), policy) for name, policy in policies.items()]
+        labels = [str(name) for name in policies]
+        objects = [as_policy(policy) for policy in policies.values()]
     else:
-        single = isinstance(policies, str) or not np.iterable(policies)
-        pairs = [(label(as_policy(p)), p) for p in ([policies] if single else policies)]
-    labels = [name for name, _ in pairs]
+        several = isinstance(policies, Iterable) and not isinstance(policies, str)
+        listed: Any = policies if several else [policies]
+        objects = [as_policy(policy) for policy in listed]
+        short = [label(policy) for policy in objects]
+        labels = [
+            label(policy) if short.count(label(policy)) == 1 else _long_label(policy)
+            for policy in objects
+        ]
     if not labels:
         raise ValueError("policies must hold at least one name or Policy")
     if len(set(labels)) < len(labels):
         twice = max(labels, key=labels.count)
         raise ValueError(f"policies has {twice!r} twice; pass a dict to give each its own label")
-    return dict(pairs)
+    return dict(zip(labels, objects, strict=True))
+
+
+def _long_label(policy: Policy) -> str:
+    """A label that has even the defaults that were typed, as those are not tuned."""
+    return label(policy, typed_arguments(policy) | played_settings(policy))
 
 
 def recipe(policy: Policy) -> tuple[str, dict[str, Any]] | None:
     """The name and plain settings from which `make_policy` makes this policy, if it can."""
     settings = policy.settings()
+    built_in = POLICIES.get(policy.name) is type(policy)
     plain = all(isinstance(value, str | int | float) for value in settings.values())
-    return (policy.name, settings) if plain and POLICIES.get(policy.name) is type(policy) else None
+    patched = any(callable(value) for value in vars(policy).values())
+    return (policy.name, settings) if built_in and plain and not patched else None

@@ -1,12 +1,16 @@
 """What every policy is."""
 
 import dataclasses
-from typing import Any, ClassVar
+import inspect
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ..arrays import Floats
 from ..campaign import Feedback, Setup, View
+
+Grid = dict[str, Iterable[Any]]
 
 
 class Policy:
@@ -26,14 +30,25 @@ class Policy:
 
     name = "Policy"
     """The policy's name in tables and figures. A subclass goes by its own, unless it sets this."""
+    grid: ClassVar[Grid] = {}
+    """The values that an `Experiment` tries, by setting. A subclass's adds to its parent's."""
     joint: ClassVar[bool] = False
     """If true, `scores` is asked again after each pick of a round, with `view.picked` filled."""
     setup: Setup
     """The sizes of the experiment, set before `start`."""
+    _call: tuple[tuple, dict[str, Any]]
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
             cls.name = cls.__name__
+
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+        if (arguments or keywords) and cls.__init__ is object.__init__:
+            raise TypeError(f"{cls.__name__}() takes no arguments")
+        _refuse_ignored_defaults(cls)
+        policy = super().__new__(cls)
+        policy._call = (arguments, keywords)  # so that tuning knows what was typed
+        return policy
 
     def scores(self, view: View) -> Floats:
         """A (runs, influencers) array; the highest are played, with ties broken at random.
@@ -68,12 +83,22 @@ class Policy:
         return {f.name: v for f, v in values.items() if not np.array_equal(v, f.default)}
 
 
-def label(policy: Policy) -> str:
-    """The policy's name, followed by any settings that are not the defaults."""
-    changed = [f"{key}={getattr(v, '__name__', v)}" for key, v in policy.settings().items()]
-    return f"{policy.name} ({', '.join(changed)})" if changed else policy.name
+def _refuse_ignored_defaults(kind: type) -> None:
+    """A dataclass's constructor overwrites what a plain subclass sets in its body."""
+    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
+    for field in fields:
+        in_body = getattr(kind, field.name, field.default)
+        if field.default is dataclasses.MISSING or inspect.ismemberdescriptor(in_body):
+            continue
+        if repr(in_body) != repr(field.default):
+            raise TypeError(
+                f"{kind.__name__} sets {field.name} in its body, which would have no effect. Pass "
+                f"it as {kind.__name__}({field.name}=...), or make the class a @dataclass and "
+                f"give {field.name} a type"
+            )
 
 
 def untried_first(scores: Floats, view: View, play_all: bool = False) -> Floats:
     """Score ∞ for whoever was never played or, with `play_all`, not yet in this campaign."""
-    return np.where(view.plays if play_all else view.total_plays, scores, np.inf)
+    plays = view.plays if play_all else view.total_plays
+    return np.where(plays > 0, scores, np.inf)

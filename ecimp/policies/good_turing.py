@@ -1,20 +1,40 @@
 """The paper's two Good-Turing baselines."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
 from .. import checks, estimators
-from ..arrays import Floats
+from ..arrays import Bools, Floats, Ints
 from ..campaign import Feedback, Setup, View
 from ..estimators import Fatigue
-from .base import Policy, untried_first
+from .base import Grid, Policy, untried_first
 from .own_hapaxes import OwnHapaxes
 
 
+class GoodTuringFormulas:
+    """What a subclass can override, in any policy that has Good-Turing in it.
+
+    Each method returns a (runs, influencers) array, which is also the shape of `plays`.
+    """
+
+    def remaining_potential(self, hapaxes: Floats, plays: Ints, curve: Floats) -> Floats:
+        """Eq. 8's R̂, from each play's `hapaxes`, the number of `plays` and γ's `curve`."""
+        return estimators.remaining_potential(hapaxes, plays, curve)
+
+    def expected_spread(self, rewards: Floats, plays: Ints, curve: Floats) -> Floats:
+        """Eq. 9's λ̂, from each play's `rewards`, the number of `plays` and γ's `curve`."""
+        return estimators.expected_spread(rewards, plays, curve)
+
+    def good_turing_bonus(self, spread: Floats, plays: Ints, x: float) -> Floats:
+        """Eq. 9's β, from λ̂, which is `spread`, the number of `plays` and the logarithm `x`."""
+        return estimators.good_turing_bonus(spread, plays, x)
+
+
 @dataclass
-class FatGTUCB(Policy):
+class FatGTUCB(Policy, GoodTuringFormulas):
     """Fat-GT-UCB: R̂ + β (Eq. 8 and 9), from this campaign alone.
 
     Parameters
@@ -27,39 +47,55 @@ class FatGTUCB(Policy):
         Count a user as a hapax if this influencer activated them once, whatever the others did.
     delta
         If given, β has Theorem 4.1's log(4/δ) in place of Eq. 9's log 4h.
+    long_root
+        The root in β covers both terms, as in Eq. 9, and not the first alone, as in Theorem 4.1.
     """
 
     name = "fat-gt-ucb"
+    grid: ClassVar[Grid] = {"gamma": ["1/n", "1/sqrt(n)", "1"]}
     gamma: Fatigue = "1/n"
     whole_spreads: bool = False
     own_hapaxes: bool = False
     delta: float | None = None
+    long_root: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         estimators.fatigue_curve(self.gamma, 1)
-        checks.switches(self, "whole_spreads", "own_hapaxes")
+        checks.switches(self, "whole_spreads", "own_hapaxes", "long_root")
         if self.delta is not None:
             self.delta = checks.number("delta", self.delta, 0, 1, strict=True)
 
     def start(self, setup: Setup) -> None:
+        self.formulas: GoodTuringFormulas = self
         self._curve = estimators.fatigue_curve(self.gamma, setup.rounds)
-        self._unplayed = np.full((setup.runs, setup.influencers), np.inf)
+        self._stand_in = np.zeros((setup.runs, setup.influencers))
         if self.own_hapaxes:
             self._own = OwnHapaxes(setup)
 
+    def good_turing_bonus(self, spread: Floats, plays: Ints, x: float) -> Floats:
+        if self.long_root:
+            return estimators.long_root_bonus(spread, plays, x)
+        return super().good_turing_bonus(spread, plays, x)
+
     def estimates(self, view: View) -> tuple[Floats, Floats, Floats]:
-        """R̂, λ̂ and β. Before an influencer's first play, a stand-in is both R̂ and λ̂."""
+        """R̂, λ̂ and β in a `view`. Before an influencer's first play, a stand-in is R̂ and λ̂."""
         hapaxes = self._own.counts if self.own_hapaxes else view.hapaxes
         counts = view.spreads if self.whole_spreads else view.rewards
-        stand_in = np.where(view.plays, 0, self._unplayed)
-        potential = stand_in + estimators.remaining_potential(hapaxes, view.plays, self._curve)
-        spread = stand_in + estimators.expected_spread(counts, view.plays, self._curve)
-        x = math.log(4 / self.delta if self.delta else 4 * (view.round + 1))
-        return potential, spread, estimators.good_turing_bonus(spread, np.maximum(view.plays, 1), x)
+        played = view.plays > 0
+
+        potential = self.formulas.remaining_potential(hapaxes, view.plays, self._curve)
+        potential = np.where(played, potential, self._stand_in)
+        spread = self.formulas.expected_spread(counts, view.plays, self._curve)
+        spread = np.where(played, spread, self._stand_in)
+
+        n = np.maximum(view.plays, 1)
+        h = view.round + 1
+        x = math.log(4 * h) if self.delta is None else math.log(4 / self.delta)
+        return potential, spread, self.formulas.good_turing_bonus(spread, n, x)
 
     def scores(self, view: View) -> Floats:
         potential, _, bonus = self.estimates(view)
-        return potential + bonus
+        return untried_first(potential + bonus, view, play_all=True)
 
     def observe(self, view: View, feedback: Feedback) -> None:
         if self.own_hapaxes:
@@ -70,8 +106,13 @@ class FatGTUCB(Policy):
             self._own.restart()
 
     def explain(self, view: View) -> dict[str, np.ndarray]:
-        named = zip(("expected_new", "lambda", "bonus"), self.estimates(view), strict=True)
-        return {name: np.where(np.isfinite(part), part, np.nan) for name, part in named}
+        potential, spread, bonus = self.estimates(view)
+        parts = {"expected_new": potential, "lambda": spread, "bonus": bonus}
+        known = self._has_estimates(view)
+        return {name: np.where(known, part, np.nan) for name, part in parts.items()}
+
+    def _has_estimates(self, view: View) -> Bools:
+        return view.plays > 0
 
 
 @dataclass
@@ -80,8 +121,8 @@ class RLFatGTUCB(FatGTUCB):
 
     Until an influencer is played in a campaign, their mean first spread in earlier campaigns
     stands in. Rounds before their very first play are left out of the average. `gamma`,
-    `whole_spreads`, `own_hapaxes` and `delta` are as in `FatGTUCB`, and `play_all` plays everyone
-    once in each campaign.
+    `whole_spreads`, `own_hapaxes`, `delta` and `long_root` are as in `FatGTUCB`, and `play_all`
+    plays everyone once in each campaign.
     """
 
     name = "rl-fat-gt-ucb"
@@ -93,34 +134,48 @@ class RLFatGTUCB(FatGTUCB):
 
     def start(self, setup: Setup) -> None:
         super().start(setup)
-        shape = (setup.runs, setup.influencers)
-        self._potentials, self._bonuses, self._campaigns = np.zeros((3, setup.rounds, *shape))
-        self._first_spreads, self._first_plays = np.zeros((2, *shape))
+        by_round = (setup.rounds, setup.runs, setup.influencers)
+        self._sum_of_potentials = np.zeros(by_round)  # over the earlier campaigns
+        self._sum_of_bonuses = np.zeros(by_round)
+        self._campaigns = np.zeros(by_round)  # how many are in those sums
+        self._sum_of_first_spreads = np.zeros((setup.runs, setup.influencers))
+        self._first_plays = np.zeros((setup.runs, setup.influencers))
 
     def averages(self, view: View) -> tuple[Floats, Floats, Floats]:
-        """Q̂ of Eq. 10, today's λ̂, and the average β. All are infinite for the never played."""
+        """Eq. 10's Q̂, today's λ̂, and the average β, in a `view`."""
         potential, spread, bonus = self.estimates(view)
-        h, t = view.round, self._campaigns[view.round] + 1
-        return (self._potentials[h] + potential) / t, spread, (self._bonuses[h] + bonus) / t
+        h = view.round
+        t = self._campaigns[h] + 1
+        q = estimators.campaign_mean(self._sum_of_potentials[h] + potential, t)
+        mean_bonus = estimators.campaign_mean(self._sum_of_bonuses[h] + bonus, t)
+        return q, spread, mean_bonus
 
     def scores(self, view: View) -> Floats:
-        q, _, bonus = self.averages(view)
-        return untried_first(q + bonus, view, self.play_all)
+        q, _, mean_bonus = self.averages(view)
+        return untried_first(q + mean_bonus, view, self.play_all)
 
     def observe(self, view: View, feedback: Feedback) -> None:
         potential, _, bonus = self.estimates(view)
-        known = view.total_plays > 0
-        self._potentials[view.round] += np.where(known, potential, 0)
-        self._bonuses[view.round] += np.where(known, bonus, 0)
-        self._campaigns[view.round] += known
+        h = view.round
+        known = self._has_estimates(view)
+        self._sum_of_potentials[h] += np.where(known, potential, 0)
+        self._sum_of_bonuses[h] += np.where(known, bonus, 0)
+        self._campaigns[h] += np.where(known, 1, 0)
         super().observe(view, feedback)
 
     def end_campaign(self, view: View) -> None:
-        self._first_spreads += view.spreads[..., 0]
-        self._first_plays += view.plays > 0
-        self._unplayed = estimators.campaign_mean(self._first_spreads, self._first_plays)
+        self._sum_of_first_spreads += view.spreads[:, :, 0]
+        self._first_plays += np.where(view.plays > 0, 1, 0)
+        self._stand_in = self._sum_of_first_spreads / np.maximum(self._first_plays, 1)
         super().end_campaign(view)
 
     def explain(self, view: View) -> dict[str, np.ndarray]:
-        q, _, bonus = np.where(view.total_plays, self.averages(view), np.nan)
-        return super().explain(view) | {"q_gt": q, "mean_bonus": bonus}
+        q, _, mean_bonus = self.averages(view)
+        known = self._has_estimates(view)
+        return super().explain(view) | {
+            "q_gt": np.where(known, q, np.nan),
+            "mean_bonus": np.where(known, mean_bonus, np.nan),
+        }
+
+    def _has_estimates(self, view: View) -> Bools:
+        return view.total_plays > 0

@@ -1,162 +1,195 @@
 """The paper's two LSVI baselines."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from .. import checks, estimators
 from ..arrays import Floats, Ints
 from ..campaign import Campaign, Feedback, Setup, View
-from ..ridge import Ridges, Rows
-from .base import Policy, untried_first
-
-FeatureMap = Callable[[View, Setup], Floats]
-
-
-def state_features(view: View, setup: Setup) -> Floats:
-    """Algorithm 1's state, scaled: the context, the plays, the last reward, and an intercept."""
-    shared = np.ones((len(view.context), 1, setup.context_size + 3))
-    shared[:, 0, :-3] = view.context / setup.context_scale
-    features = shared.repeat(setup.influencers, axis=1)
-    features[..., -3] = view.plays / setup.rounds
-    features[..., -2] = view.last_reward / setup.reward_scale
-    return features
+from ..ridge import KeptStates, Ridges
+from .base import Grid, Policy, untried_first
+from .features import FEATURES, FeatureMap, state_features  # noqa: F401
 
 
-def one_hot_features(view: View, setup: Setup) -> Floats:
-    """The scaled context, followed by a 1 in the influencer's own place."""
-    features = np.empty((*view.plays.shape, setup.context_size + setup.influencers))
-    features[..., : setup.context_size] = (view.context / setup.context_scale)[:, None]
-    features[..., setup.context_size :] = np.eye(setup.influencers)
-    return features
+class LSVIFormulas:
+    """What a subclass can override, in any policy that has LSVI in it."""
+
+    def optimistic_q(self, mean: Floats, variance: Floats, zeta: float, cap: float) -> Floats:
+        """Eq. 7's fit and bonus, from φ·θ (`mean`), φ'Σ⁻¹φ (`variance`), `zeta` and any `cap`."""
+        return estimators.optimistic_q(mean, variance, zeta, cap)
 
 
 @dataclass
-class SeparateLSVIUCB(Policy):
-    """LSVI-UCB with separate thetas: a regression for each influencer and round (Eq. 6 and 7).
+class PastPlays:
+    """The plays that were made in one round, in every campaign so far."""
 
-    It works in units of the reward scale, and gives its scores in users.
+    rewards: Floats  # r, as (runs, plays)
+    next_states: KeptStates  # s', to be valued by the next round's regressions
+    led_to: list[int]  # for each play, which of those states followed it
+
+
+@dataclass
+class SeparateLSVIUCB(Policy, LSVIFormulas):
+    """LSVI-UCB with separate thetas: a regression for each influencer and round (Eq. 6 and 7).
 
     Parameters
     ----------
-    c, delta
-        The constant and the chance of failure in ζ, the factor of the bonus.
+    c
+        The constant in ζ, the factor of the bonus.
     eta
-        The ridge penalty.
+        The ridge penalty η.
+    delta
+        The chance of failure δ in ζ.
     features
-        φ: a function of (view, setup) that gives a (runs, influencers, d) array.
+        φ. "state" is Algorithm 1's state, scaled and with an intercept. "raw" is that state as it
+        stands, and "short" leaves out the plays. Or give a function of (view, setup) that returns
+        a (runs, influencers, d) array.
     cap
-        Keep Q̂ at or below the number of rounds left, which is the most that they can earn.
+        Keep Q̂ at or below what the rounds left can earn. The paper has no cap.
     play_all
         Play everyone once in each campaign, and not only in the first.
+    scale_rewards
+        Measure rewards in the world's largest spread, where the paper counts users. The scores
+        are still given in users, so this makes the bonus larger by that factor.
     """
 
     name = "lsvi-ucb-separate"
+    grid: ClassVar[Grid] = {
+        "eta": [1e-4, 0.01, 1.0, 100.0],
+        "c": [0.0, 5e-5, 0.0005, 0.005, 0.05, 1.0],
+    }
     c: float = 0.0005
     eta: float = 1.0
     delta: float = 0.01
-    features: FeatureMap = state_features
-    cap: bool = True
+    features: str | FeatureMap = "state"
+    cap: bool = False
     play_all: bool = False
+    scale_rewards: bool = False
 
     def __post_init__(self) -> None:
         self.c = checks.number("c", self.c)
         self.eta = checks.number("eta", self.eta, strict=True)
         self.delta = checks.number("delta", self.delta, 0, 1, strict=True)
-        checks.switches(self, "cap", "play_all")
+        checks.switches(self, "cap", "play_all", "scale_rewards")
         if not callable(self.features):
-            raise TypeError(f"features must be a function of (view, setup), not {self.features!r}")
+            checks.one_of("features, if not a function,", self.features, FEATURES)
 
     def start(self, setup: Setup) -> None:
-        runs, K, H, T = setup.runs, setup.influencers, setup.rounds, setup.campaigns
+        runs = setup.runs
+        K = setup.influencers
+        H = setup.rounds
+        T = setup.campaigns
+        self.formulas: LSVIFormulas = self
+        self._features = self.features if callable(self.features) else FEATURES[self.features]
         opening = Campaign(setup).view(np.ones((runs, setup.context_size)), np.zeros((runs, K)))
-        d = np.shape(self.features(opening, setup))[-1]
+        d = np.shape(self._features(opening, setup))[-1]
+        self._phi_shape = (runs, K, d)
+        self._each_run = np.arange(runs)[:, None]
+
         self.zeta = estimators.exploration_factor(self.c, d, T, H, self.delta)
-        self._shape, self._runs = (runs, K, d), np.arange(runs)[:, None]
-        self._groups = self._regression(np.arange(K)).max() + 1
+        if self.scale_rewards:
+            self.zeta *= setup.reward_scale
+
+        self._regressions = int(self._regression_of(np.arange(K)).max()) + 1
+        actions = K // self._regressions  # the influencers among whom one regression chooses
+        samples = T * setup.L
         # Round H + 1 never gets a sample, so its θ is 0, as in Algorithm 1.
-        self._ridges = [Ridges(runs, self._groups, d, self.eta, T * setup.L) for _ in range(H + 1)]
-        self._rewards = [Rows(T * setup.L) for _ in range(H)]
-        self._plays_per_state: list[list[int]] = [[] for _ in range(H)]
+        self._ridges = [Ridges(runs, self._regressions, d, self.eta, samples) for _ in range(H + 1)]
+        self._past = [
+            PastPlays(np.empty((runs, 0)), KeptStates(following, actions, T), [])
+            for following in self._ridges[1:]
+        ]
 
     def scores(self, view: View) -> Floats:
-        q = self._q(view.round, *self._predict(view)) * self.setup.reward_scale
-        return untried_first(q.reshape(view.plays.shape), view, self.play_all)
+        mean, variance = self._predict(view)
+        return untried_first(self._q(view.round, mean, variance), view, self.play_all)
 
     def observe(self, view: View, feedback: Feedback) -> None:
-        h, phi, chosen = view.round, self._phi(view), feedback.chosen
-        if h:
-            self._keep_next_states(h - 1, phi)
-        self._ridges[h].add(self._regression(chosen), phi[self._runs, chosen])
-        self._rewards[h].append(feedback.rewards / self.setup.reward_scale)
-        self._latest = chosen
+        h = view.round
+        phi = self._phi(view)
+        if h > 0:  # only now do we know the state to which the round before led
+            self._keep_next_states(self._past[h - 1], phi)
+        self._chosen = feedback.chosen
+        self._ridges[h].add(self._regression_of(self._chosen), phi[self._each_run, self._chosen])
+        self._past[h].rewards = np.concatenate([self._past[h].rewards, feedback.rewards], axis=1)
 
     def end_campaign(self, view: View) -> None:
-        """The backward pass. For h = H, ..., 1, over the plays made in round h of any campaign:
+        if view.round > 0:  # nothing follows the last round, and features of 0 are worth 0
+            self._keep_next_states(self._past[view.round - 1], np.zeros(self._phi_shape))
+        self._backward_pass()
 
-            y = r + V̂(s'),  with V̂(s') = max over a of Q̂(s', a) in round h + 1    (Eq. 6)
-            θ = Σ⁻¹ Σ φy,   Q̂ = φ·θ + ζ·√(φ'Σ⁻¹φ)                                 (Eq. 7)
+    def _backward_pass(self) -> None:
+        """Refit every θ, from the last round to the first, on that round's plays so far.
 
-        Here r is a play's reward, and s' the state to which it led.
+        y = r + V̂(s'),  where V̂(s') is the best Q̂ of round h + 1 in s'    (Eq. 6)
+        θ = Σ⁻¹ Σ φy                                                       (Eq. 7)
         """
-        if view.round:  # nothing follows the last round, and features of 0 are worth 0
-            self._keep_next_states(view.round - 1, np.zeros(self._shape))
         for h in reversed(range(self.setup.rounds)):
-            if self._rewards[h].count:
-                next_q = self._q(h + 1, *self._ridges[h + 1].watched()).max(axis=-1)
-                next_q = next_q.repeat(self._plays_per_state[h], axis=1)
-                y = estimators.regression_target(self._rewards[h].filled(), next_q)
-                self._ridges[h].fit(y)
+            plays = self._past[h]
+            mean, variance = plays.next_states.query()
+            best_next_q = self._q(h + 1, mean, variance).max(axis=-1)
+            y = estimators.regression_target(plays.rewards, best_next_q[:, plays.led_to])
+            self._ridges[h].fit(y)
 
     def explain(self, view: View) -> dict[str, np.ndarray]:
         mean, _ = self._predict(view)
-        return {"value": mean.reshape(view.plays.shape) * self.setup.reward_scale}
+        return {"value": mean}
 
-    def _phi(self, view: View) -> Floats:
-        phi = np.ascontiguousarray(self.features(view, self.setup), dtype=float)
-        if phi.shape != self._shape:
-            raise ValueError(f"features must always give {self._shape}, not {phi.shape}")
-        return phi
+    def _q(self, h: int, mean: Floats, variance: Floats) -> Floats:
+        """Eq. 7: Q̂ = φ·θ + the bonus, in round h."""
+        rounds_left = self.setup.rounds - h
+        cap = rounds_left * self.setup.reward_scale if self.cap else math.inf
+        return self.formulas.optimistic_q(mean, variance, self.zeta, cap)
 
     def _predict(self, view: View) -> tuple[Floats, Floats]:
         """φ·θ and φ'Σ⁻¹φ for every influencer."""
-        runs, _, d = self._shape
-        return self._ridges[view.round].query(self._phi(view).reshape(runs, self._groups, -1, d))
+        runs, K, d = self._phi_shape
+        phi_by_regression = self._phi(view).reshape(runs, self._regressions, -1, d)
+        mean, variance = self._ridges[view.round].query(phi_by_regression)
+        return mean.reshape(runs, K), variance.reshape(runs, K)
 
-    def _q(self, h: int, mean: Floats, variance: Floats) -> Floats:
-        cap = self.setup.rounds - h if self.cap else math.inf
-        return estimators.optimistic_q(mean, variance, self.zeta, cap)
+    def _phi(self, view: View) -> Floats:
+        phi = np.ascontiguousarray(self._features(view, self.setup), dtype=float)
+        if phi.shape != self._phi_shape:
+            raise ValueError(f"features must always give {self._phi_shape}, not {phi.shape}")
+        return phi
 
-    def _regression(self, influencers: Ints) -> Ints:
-        """Which of a round's regressions learns about each influencer."""
+    def _regression_of(self, influencers: Ints) -> Ints:
+        """Which of a round's regressions learns about each influencer: their own."""
         return influencers
 
-    def _keep_next_states(self, h: int, phi: Floats) -> None:
-        """Each play of round h led to that influencer's own next state."""
-        self._ridges[h + 1].watch(self._latest, phi[self._runs, self._latest, None])
-        self._plays_per_state[h] += [1] * self._latest.shape[1]
+    def _keep_next_states(self, plays: PastPlays, phi: Floats) -> None:
+        """Each of the latest plays led to that influencer's own state, whose one action is them."""
+        first = plays.next_states.states
+        own_phi = phi[self._each_run, self._chosen]
+        plays.next_states.add(self._chosen, own_phi[:, :, None])
+        plays.led_to.extend(range(first, plays.next_states.states))
 
 
 @dataclass
 class LSVIUCB(SeparateLSVIUCB):
     """LSVI-UCB: one regression for each round, shared by all influencers.
 
-    `c`, `eta`, `delta`, `features`, `cap` and `play_all` are as in `SeparateLSVIUCB`.
+    `c`, `eta`, `delta`, `cap`, `play_all` and `scale_rewards` are as in `SeparateLSVIUCB`. By
+    default its `features` are the context, followed by a 1 in the influencer's own place.
     """
 
     name = "lsvi-ucb"
-    features: FeatureMap = one_hot_features
+    features: str | FeatureMap = "one-hot"
 
     def bytes_per_run(self, setup: Setup) -> int:
         d = setup.context_size + setup.influencers
         return 8 * d * setup.influencers * setup.campaigns * setup.rounds
 
-    def _regression(self, influencers: Ints) -> Ints:
+    def _regression_of(self, influencers: Ints) -> Ints:
         return np.zeros_like(influencers)
 
-    def _keep_next_states(self, h: int, phi: Floats) -> None:
-        """All the plays of round h led to one state, in which any influencer can be played."""
-        self._ridges[h + 1].watch(np.zeros((len(phi), 1), np.int64), phi[:, None])
-        self._plays_per_state[h].append(self._latest.shape[1])
+    def _keep_next_states(self, plays: PastPlays, phi: Floats) -> None:
+        """All the latest plays led to one state, whose actions are all the influencers."""
+        state = plays.next_states.states
+        the_one_regression = np.zeros((len(phi), 1), np.int64)
+        plays.next_states.add(the_one_regression, phi[:, None])
+        plays.led_to.extend([state] * self._chosen.shape[1])

@@ -1,7 +1,7 @@
 """The paper's algorithm."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,77 +9,120 @@ from .. import checks, estimators
 from ..arrays import Floats
 from ..campaign import Feedback, Setup, View
 from ..estimators import Fatigue
-from .base import Policy, untried_first
-from .good_turing import RLFatGTUCB
-from .lsvi import FeatureMap, SeparateLSVIUCB, state_features
-
-COMBINATIONS: dict[str, Callable[[Floats, Floats], Floats]] = {
-    "max": estimators.combined_q,
-    "min": np.minimum,
-    "lsvi": lambda lsvi, good_turing: lsvi,
-    "good-turing": lambda lsvi, good_turing: good_turing,
-}
+from .base import Grid, Policy, untried_first
+from .features import FeatureMap
+from .good_turing import GoodTuringFormulas, RLFatGTUCB
+from .lsvi import LSVIFormulas, SeparateLSVIUCB
 
 
 @dataclass
-class LSVIGTUCB(Policy):
+class LSVIGTUCB(Policy, LSVIFormulas, GoodTuringFormulas):
     """LSVI-GT-UCB: Q̂ = max(Q̂ of LSVI, Q̂ of Good-Turing + λ̂ + average β), which is Eq. 12.
+
+    To change one formula, override one method in a subclass: `remaining_potential`,
+    `expected_spread`, `good_turing_bonus`, `optimistic_q` or `combined_q`.
 
     Parameters
     ----------
-    c, eta, delta, features, cap, play_all
-        As for `SeparateLSVIUCB`, which is one side.
-    gamma, whole_spreads, own_hapaxes
-        As for `RLFatGTUCB`, which is the other.
+    c
+        The constant in ζ, the factor of LSVI's bonus.
+    eta
+        LSVI's ridge penalty η.
+    delta
+        The chance of failure δ, in both bonuses.
+    features
+        φ, as for `SeparateLSVIUCB`, which is one side.
+    gamma
+        The fatigue γ, as for `RLFatGTUCB`, which is the other side.
     add_spread
         If false, λ̂ is left out of the Good-Turing side.
     combine
         "max" as in the paper; or "min", "lsvi" or "good-turing", for ablations.
     theorem_bonus
         β has Theorem 4.1's log(4/δ). If false, it has Eq. 9's log 4h.
+    whole_spreads
+        Build λ̂ from whole spreads, where Eq. 9 builds it from rewards.
+    own_hapaxes
+        Count a user as a hapax if this influencer activated them once, whatever the others did.
+    cap
+        Keep LSVI's Q̂ at or below what the rounds left can earn. The paper has no cap.
+    play_all
+        Play everyone once in each campaign, and not only in the first.
+    scale_rewards
+        Let LSVI measure rewards in the world's largest spread, where the paper counts users.
     """
 
     name = "lsvi-gt-ucb"
+    grid: ClassVar[Grid] = SeparateLSVIUCB.grid | RLFatGTUCB.grid
     c: float = 0.0005
     eta: float = 1.0
     delta: float = 0.01
-    features: FeatureMap = state_features
+    features: str | FeatureMap = "state"
     gamma: Fatigue = "1/n"
     add_spread: bool = True
     combine: str = "max"
     theorem_bonus: bool = True
     whole_spreads: bool = False
     own_hapaxes: bool = False
-    cap: bool = True
+    cap: bool = False
     play_all: bool = False
+    scale_rewards: bool = False
 
     def __post_init__(self) -> None:
-        lsvi, _ = self._new_sides()
-        self.c, self.eta, self.delta = lsvi.c, lsvi.eta, lsvi.delta
         checks.switches(self, "add_spread", "theorem_bonus")
-        checks.one_of("combine", self.combine, COMBINATIONS)
+        checks.one_of("combine", self.combine, ["max", "min", "lsvi", "good-turing"])
+        lsvi = self._lsvi_side()  # each side checks its own settings
+        self._good_turing_side()
+        self.c = lsvi.c
+        self.eta = lsvi.eta
+        self.delta = lsvi.delta
 
-    def _new_sides(self) -> tuple[SeparateLSVIUCB, RLFatGTUCB]:
-        delta = self.delta if self.theorem_bonus else None
-        return (
-            SeparateLSVIUCB(self.c, self.eta, self.delta, self.features, self.cap, self.play_all),
-            RLFatGTUCB(self.gamma, self.whole_spreads, self.own_hapaxes, delta),
+    def _lsvi_side(self) -> SeparateLSVIUCB:
+        return SeparateLSVIUCB(
+            c=self.c,
+            eta=self.eta,
+            delta=self.delta,
+            features=self.features,
+            cap=self.cap,
+            play_all=self.play_all,
+            scale_rewards=self.scale_rewards,
+        )
+
+    def _good_turing_side(self) -> RLFatGTUCB:
+        return RLFatGTUCB(
+            gamma=self.gamma,
+            whole_spreads=self.whole_spreads,
+            own_hapaxes=self.own_hapaxes,
+            delta=self.delta if self.theorem_bonus else None,
         )
 
     def start(self, setup: Setup) -> None:
-        self.lsvi, self.good_turing = self._new_sides()
+        self.lsvi = self._lsvi_side()
+        self.good_turing = self._good_turing_side()
         for side in (self.lsvi, self.good_turing):
             side.setup = setup
             side.start(setup)
+            side.formulas = self  # so that what a subclass overrides is what the sides use
 
     def sides(self, view: View) -> tuple[Floats, Floats]:
-        """The LSVI side and the Good-Turing side of Eq. 12, in users."""
-        q, spread, bonus = self.good_turing.averages(view)
-        good_turing = q + spread + bonus if self.add_spread else q + bonus
-        return self.lsvi.scores(view), untried_first(good_turing, view, self.play_all)
+        """The LSVI side and the Good-Turing side of Eq. 12 for a `view`, in users."""
+        q, spread, mean_bonus = self.good_turing.averages(view)
+        if self.add_spread:
+            q = q + spread
+        good_turing = untried_first(q + mean_bonus, view, self.play_all)
+        return self.lsvi.scores(view), good_turing
+
+    def combined_q(self, lsvi: Floats, good_turing: Floats) -> Floats:
+        """Eq. 12: the scores, from the sides `lsvi` and `good_turing`."""
+        if self.combine == "max":
+            return estimators.combined_q(lsvi, good_turing)
+        if self.combine == "min":
+            return np.minimum(lsvi, good_turing)
+        return lsvi if self.combine == "lsvi" else good_turing
 
     def scores(self, view: View) -> Floats:
-        return COMBINATIONS[self.combine](*self.sides(view))
+        lsvi, good_turing = self.sides(view)
+        return self.combined_q(lsvi, good_turing)
 
     def observe(self, view: View, feedback: Feedback) -> None:
         self.lsvi.observe(view, feedback)

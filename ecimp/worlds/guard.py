@@ -1,6 +1,5 @@
 """Stands between the runner and a world that a reader wrote, and names it if it goes wrong."""
 
-import copy
 from typing import Any
 
 import cloudpickle
@@ -9,9 +8,28 @@ import numpy as np
 from .. import checks
 from ..arrays import Bools, Floats, Ints, all_below, offsets_of
 from ..campaign import Spreads, View
+from ..copies import private_copy
 from .base import Prospects, World
 
 SIZES = ("influencers", "users", "context_size")
+
+
+def is_built_in(world: World) -> bool:
+    """Whether the world's class is one of ours, which need no guard."""
+    return type(world).__module__.startswith("ecimp.")
+
+
+def plain_attributes(world: World) -> bytes:
+    """A world's public numbers, texts and arrays, which are the same in any process."""
+    parts = []
+    for name, value in sorted(vars(world).items()):
+        if name.startswith("_"):
+            continue
+        if isinstance(value, np.ndarray) and value.dtype != object:
+            parts.append(value.tobytes())
+        elif np.isscalar(value):
+            parts.append(str(value).encode())
+    return b" ".join(parts)
 
 
 class Guarded(World):
@@ -19,15 +37,13 @@ class Guarded(World):
 
     def __init__(self, world: World) -> None:
         self.name = type(world).__name__
-        self.influencers, self.users, self.context_size = (getattr(world, size) for size in SIZES)
-        # A list or array in the class body is state too, which a plain copy would share.
-        in_class = {k: v for kind in type(world).__mro__[::-1] for k, v in vars(kind).items()}
-        state = {k: v for k, v in in_class.items() if isinstance(v, list | dict | set | np.ndarray)}
+        self.influencers = world.influencers
+        self.users = world.users
+        self.context_size = world.context_size
         with checks.blaming(f"copying the world {self.name}, which each run needs afresh"):
-            own = copy.copy(world)
-            vars(own).update({k: v for k, v in state.items() if k[:2] != "__"} | vars(world))
-            self._world = self._today = copy.deepcopy(own)
+            self._world = private_copy(world)
             self._states = [(self._world, _state(self._world))]
+        self._today = self._world
 
     def changed(self) -> bool:
         """Whether being played has left a trace, which runs that share the world would feel."""
@@ -39,28 +55,31 @@ class Guarded(World):
 
     def at(self, campaign: int, campaigns: int) -> World:
         self._today = self._world
-        self._today = today = self._ask("at", campaign, campaigns)
-        if not isinstance(today, World) or any(
-            getattr(today, size, None) != getattr(self, size) for size in SIZES
-        ):
+        today = self._ask("at", campaign, campaigns)
+        same_sizes = all(getattr(today, size, None) == getattr(self, size) for size in SIZES)
+        if not (isinstance(today, World) and same_sizes):
             raise ValueError(f"{self.name}.at must give a world with the same {', '.join(SIZES)}")
         if today is not self._world and campaign in (0, campaigns - 1):
             self._states.append((today, _state(today)))
+        self._today = today
         return self
 
     def contexts(self, rng: np.random.Generator, rounds: int) -> Floats:
-        found, shape = np.asarray(self._ask("contexts", rng, rounds)), (rounds, self.context_size)
+        found = np.asarray(self._ask("contexts", rng, rounds))
+        shape = (rounds, self.context_size)
         if found.shape != shape:
             raise ValueError(
                 f"{self.name}.contexts must give (rounds, context_size), here {shape}, "
                 f"not {found.shape}"
             )
-        if found.dtype.kind not in "fiub" or not (abs(found + 0.0) <= checks.LARGEST_ENTRY).all():
+        numeric = found.dtype.kind in "fiub"
+        if not (numeric and (abs(found.astype(float)) <= checks.LARGEST_ENTRY).all()):
             raise ValueError(f"{self.name}.contexts must give numbers: no NaN, none beyond ±1e15")
         return found.astype(float)
 
     def spreads(self, view: View, chosen: Ints, keys: Ints) -> Spreads:
-        users, offsets = self._lists(*self._ask("spreads", view, chosen, keys))
+        users, offsets = self._ask("spreads", view, chosen, keys)
+        users, offsets = self._lists(users, offsets)
         if len(offsets) != chosen.size + 1:
             raise ValueError(f"{self.name}.spreads must give one list of users for each play")
         plays = np.arange(chosen.size).repeat(np.diff(offsets))
@@ -70,18 +89,21 @@ class Guarded(World):
         return Spreads(users, offsets_of(np.bincount(plays, minlength=chosen.size)))
 
     def prospects(self, view: View) -> Prospects:
-        # The first round may fill a cache, which does no harm.
-        before = _state(self._today) if view.round == 1 and view.total_plays.max() <= 1 else None
-        members, starts, *rest = self._ask("prospects", view)
-        if before and before != _state(self._today):
+        # We look once, in the second round, as the first may fill a cache, which does no harm.
+        watching = view.round == 1 and view.total_plays.max() <= 1
+        before = _state(self._today) if watching else None
+        prospects = Prospects._make(self._ask("prospects", view))
+        if watching and before != _state(self._today):
             raise ValueError(
                 f"the oracle tries plays out, but a play changes {self.name}; use the `plays` "
                 "argument of `spread`, or `at`, in place of a count of your own"
             )
-        return Prospects(*self._lists(members, starts), *rest)
+        members, starts = self._lists(prospects.members, prospects.starts)
+        return prospects._replace(members=members, starts=starts)
 
     def _lists(self, users: Any, offsets: Any) -> tuple[Ints, Ints]:
-        users, offsets = np.asarray(users), np.asarray(offsets, np.int64)
+        users = np.asarray(users)
+        offsets = np.asarray(offsets, np.int64)
         if users.ndim != 1 or (users.size and not all_below(users, self.users)):
             raise ValueError(
                 f"{self.name}.spread must give user numbers from 0 to {self.users - 1}, "
