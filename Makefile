@@ -4,7 +4,7 @@ RUN := .venv/bin/python
 INSTALLED := .venv/installed
 RECENT := import sys; sys.version_info >= (3, 11) or sys.exit("ecimp needs Python 3.11 or later, but $(PYTHON) is " + sys.version.split()[0] + ". Name a newer one, as in: make book PYTHON=python3.12")
 
-.PHONY: book test test-slow data lab page bench lint install
+.PHONY: book test test-slow data record lab page bench lint install
 
 book: $(INSTALLED)
 	$(RUN) book/build.py $(OPTIONS)
@@ -18,13 +18,16 @@ test-slow: $(INSTALLED)
 data: $(INSTALLED)
 	$(RUN) -m data_prep twitter weibo $(if $(SOURCE),--source "$(SOURCE)")
 
+record: $(INSTALLED)
+	$(RUN) book/record.py $(or $(OPTIONS),--write)
+
 lab: $(INSTALLED)
 	$(RUN) book/lab.py $(OPTIONS)
 
 page: $(INSTALLED)
 	$(if $(LOG),,$(error name a log, as in: make page LOG=export.csv KNOBS="L=2 runs=10"))
 	$(RUN) book/lab.py --prepare
-	ECIMP_CACHE="$(CURDIR)/_build/cache" $(RUN) -m ecimp.book "$$LOG" $(KNOBS) --folder notebooks
+	$(RUN) -m ecimp.book "$$LOG" $(KNOBS) --folder notebooks
 
 bench: $(INSTALLED)
 	$(RUN) -m pip install -q -c constraints.txt -e ".[bench]"

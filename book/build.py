@@ -18,9 +18,8 @@ import joblib
 import nbformat
 import papermill
 from making import kernels, pages
-from making.pages import BOOK, BUILD, Page
+from making.pages import BOOK, Page
 
-from ecimp.book import store
 from ecimp.files import write_whole
 
 
@@ -42,12 +41,13 @@ def execute(page: Page) -> str | None:
 
 def execute_all(chosen: list[Page], jobs: int) -> list[str]:
     """Run the pages side by side, and return what went wrong."""
-    os.environ |= {"ECIMP_CACHE": str(BUILD / "cache"), "ECIMP_AS_PUBLISHED": "1"}
-    for old in (BUILD / "cache").glob("*"):
-        if old.is_dir() and not store.cache().is_relative_to(old):
-            shutil.rmtree(old)
-    # Experiment pages fill the cache for the chapters that discuss them. Quick chapters come last.
-    order = sorted(chosen, key=lambda p: (not p.knobs, b"Experiment(" not in p.path.read_bytes()))
+    os.environ["ECIMP_BUILD"] = str(pages.shared_folder())
+    os.environ["ECIMP_AS_PUBLISHED"] = "1"
+    for folder in pages.shared_folder().parent.glob("*"):
+        if folder != pages.shared_folder():
+            shutil.rmtree(folder)
+    # Experiment pages compute what the chapters then discuss. Quick chapters come last.
+    order = sorted(chosen, key=lambda page: (not page.knobs, not page.has_experiments()))
     pool = ThreadPoolExecutor(jobs)
     try:
         return list(filter(None, pool.map(execute, order)))

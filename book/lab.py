@@ -105,7 +105,6 @@ def main() -> None:
     if not options.prepare:
         from jupyterlab.labapp import LabApp
 
-        os.environ.setdefault("ECIMP_CACHE", str(pages.BUILD / "cache"))
         os.environ["JUPYTER_PATH"] = str(Path(sys.prefix, "share", "jupyter"))  # no other python3
         places = [f"--ServerApp.root_dir={options.folder.resolve()}"]
         LabApp.launch_instance([*places, "--LabApp.default_url=/lab/tree/index.ipynb", *others])

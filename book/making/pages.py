@@ -13,6 +13,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from ecimp.book.__main__ import set_knobs
+from ecimp.book.record import RECORDED, UNLICENSED
 from ecimp.logs import log_folder
 
 BOOK = Path(__file__).resolve().parents[1]
@@ -48,13 +49,28 @@ def _files(folders: Iterable[Path]) -> list[Path]:
     return [path for path in found if path.is_file() and "__pycache__" not in path.parts]
 
 
+def _contents(paths: Iterable[Path]) -> list[str]:
+    return [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths]
+
+
+def package_digest() -> str:
+    """A digest of the whole package, but for its record."""
+    files = _files([ROOT / "ecimp"])
+    return digest(_contents(path for path in files if path.parent != RECORDED))
+
+
+@functools.cache
+def shared_folder() -> Path:
+    """Where pages share results. It is another after any change to package, data or libraries."""
+    data = _contents(_files(log_folder(name) for name in UNLICENSED))
+    libraries = sorted({f"{d.name} {d.version}" for d in distributions()})
+    return BUILD / "shared" / digest(package_digest(), data, libraries)
+
+
 @functools.cache
 def _surroundings() -> str:
-    """A digest of all that can change a page but its source: package, record, data, libraries."""
-    package = [hashlib.sha256(path.read_bytes()).hexdigest() for path in _files([ROOT / "ecimp"])]
-    logs = _files(log_folder(name) for name in ("twitter", "weibo"))
-    data = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in logs]
-    return digest(package, data, sorted({f"{d.name} {d.version}" for d in distributions()}))
+    """A digest of all that can change a page but its source."""
+    return digest(shared_folder().name, _contents(_files([RECORDED])))
 
 
 class Page(NamedTuple):
@@ -71,6 +87,10 @@ class Page(NamedTuple):
             set_knobs(notebook, self.knobs)
             rewrite(notebook, lambda text: LINK_TO_PAGE.sub(r"../\g<0>", text), code=True)
         return notebook
+
+    def has_experiments(self) -> bool:
+        """Whether it may ask for anything that the record holds."""
+        return re.search(rb"Experiment\(|readings\.", self.path.read_bytes()) is not None
 
     def kept(self) -> Path:
         """Where the executed notebook is, if nothing that it depends on has changed."""

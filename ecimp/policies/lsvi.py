@@ -59,7 +59,7 @@ class SeparateLSVIUCB(Policy, LSVIFormulas):
     name = "lsvi-ucb-separate"
     grid: ClassVar[Grid] = {
         "eta": [1e-4, 0.01, 1.0, 100.0],
-        "c": [0.0, 5e-5, 0.0005, 0.005, 0.05, 1.0],
+        "c": [5e-6, 5e-5, 0.0005, 0.005, 0.05, 1.0],
     }
     c: float = 0.0005
     eta: float = 1.0

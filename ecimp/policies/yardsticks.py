@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -97,6 +98,11 @@ class LinTS(Policy):
     """
 
     name = "lin-ts"
+    grid: ClassVar = {
+        "logarithm": [False, True],
+        "noise": [0.003, 0.01, 0.03, 0.1, 0.3],
+        "eta": [0.003, 0.03, 0.1, 3.0],
+    }
     noise: float = 0.1
     eta: float = 0.1
     logarithm: bool = False

@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 
 import ecimp
 from ecimp.book.noise import made_up_log
-from ecimp.book.store import RECORDED
+from ecimp.book.record import RECORDED
 
 run = functools.partial(ecimp.run, progress=False)
 
