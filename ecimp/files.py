@@ -41,6 +41,7 @@ def sole_writer(path: PathLike) -> Iterator[Path]:
     """Wait for other writers of a file, and clear the drafts of any that were killed."""
     target = _target(path)
     with FileLock(target.with_name(f".{target.name}.lock"), timeout=60):
-        for draft in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 32}.tmp"):
+        any_uuid = "[0-9a-f]" * 32
+        for draft in target.parent.glob(f".{glob.escape(target.name)}.{any_uuid}.tmp"):
             draft.unlink()
         yield target

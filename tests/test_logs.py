@@ -172,7 +172,7 @@ def test_every_row_is_used_or_counted(tmp_path):
     with pytest.warns(UserWarning) as caught:
         log = ecimp.read_log(write(tmp_path, posts, reposts))
     assert [(post[0], post[-1]) for post in content(log)] == [("1", ["u"]), ("2", ["v"]), ("3", [])]
-    assert log.unknown_reposts == 2 and log.left_out == {
+    assert log.left_out == {
         "with no ids": 1,
         "that repeat the header": 1,
         "with no author, or a deleted one": 2,

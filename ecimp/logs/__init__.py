@@ -35,7 +35,9 @@ def log_folder(source: PathLike) -> Path:
     """The folder of a named log, or else the source as a path. It may not exist."""
     if source in SHIPPED:
         return Path(__file__).with_name(str(source))
-    return data_directory() / source if source in PREPARED else Path(source).expanduser()
+    if source in PREPARED:
+        return data_directory() / source
+    return Path(source).expanduser()
 
 
 def read_log(
@@ -81,11 +83,18 @@ def read_log(
     """
     if isinstance(source, Log) and reposts is None and not columns:
         return source
-    reading, first = Reading(columns or {}, encoding), _existing(source)
-    second = None if reposts is None else _existing(reposts)
-    if isinstance(first, Path) and first.is_dir() and second is None:
-        return reading.log(first.resolve().name, find(first, "posts"), find(first, "reposts"))
-    return reading.log(first.stem if isinstance(first, Path) else "a log", first, second)
+    table = _existing(source)
+    reposts_table = None if reposts is None else _existing(reposts)
+    if isinstance(table, pd.DataFrame):
+        name = "a log"
+    elif table.is_dir() and reposts is None:
+        folder = table
+        name = folder.resolve().name
+        table = find(folder, "posts")
+        reposts_table = find(folder, "reposts")
+    else:
+        name = table.stem
+    return Reading(columns or {}, encoding).log(name, table, reposts_table)
 
 
 def _existing(source: object) -> Path | pd.DataFrame:
@@ -95,7 +104,8 @@ def _existing(source: object) -> Path | pd.DataFrame:
         raise TypeError(
             f"a log must be a name, a folder, a file or a DataFrame, not {source!r:.60}"
         )
-    if (path := log_folder(source)).exists():
+    path = log_folder(source)
+    if path.exists():
         return path
     if isinstance(source, str) and source in PREPARED:
         raise FileNotFoundError(f"the {source} log is not prepared; run `{PREPARED[source]}`")

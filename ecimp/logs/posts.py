@@ -11,7 +11,8 @@ from .log import Log
 from .times import time_order
 from .topics import Topics
 
-USUAL_INFLUENCERS, USUAL_TOPICS = 10, 24
+USUAL_INFLUENCERS = 10
+USUAL_TOPICS = 24
 
 
 class Posts:
@@ -28,27 +29,35 @@ class Posts:
         held_out: bool = False,
     ) -> None:
         self.authors = _authors(log, influencers)
-        author = pd.Index(self.authors).get_indexer(log.posts["author_id"])
-        self.rows = np.argsort(author, kind="stable")[(author < 0).sum() :]  # in the log's posts
+        author = pd.Index(self.authors).get_indexer(log.posts["author_id"])  # -1 for anyone else
+        by_author = np.argsort(author, kind="stable")
+        self.rows = by_author[author[by_author] >= 0]  # in the log's posts
         self.author: Ints = author[self.rows]  # of each post, as a position in authors
         self._table = log.posts.iloc[self.rows].reset_index(drop=True)
+
         audiences = [log.members[log.starts[row] : log.starts[row + 1]] for row in self.rows]
+        self.starts = offsets_of([len(audience) for audience in audiences])
         self.members, self.users = _renumber(audiences)  # users are positions in the log's user_ids
-        self.starts = offsets_of(np.diff(log.starts)[self.rows])
 
         self.topics: Topics | None = None
         self.contexts: Floats = self._table.filter(regex="^topic_").to_numpy(float)
         if "text" in self._table:
-            count = USUAL_TOPICS if topics is None else checks.whole("topics", topics, high=10_000)
-            texts = self._table["text"]
-            known = texts[self.is_earlier(self.in_order())] if held_out else texts
-            self.topics = Topics.fit(sorted(known if len(known) else texts), count)
-            self.contexts = np.array([self.topics.encode(text) for text in texts])
+            self.topics = self._fit_topics(topics, held_out)
+            self.contexts = np.array([self.topics.encode(text) for text in self._table["text"]])
         elif topics is not None and topics != self.contexts.shape[1]:
             raise ValueError(
                 f"topics={topics!r} is for a log with text, but the context of {log.name} is its "
                 f"{self.contexts.shape[1]} topic_* columns; leave topics out"
             )
+
+    def _fit_topics(self, count: int | None, held_out: bool) -> Topics:
+        count = USUAL_TOPICS if count is None else checks.whole("topics", count, high=10_000)
+        texts = self._table["text"]
+        if held_out:
+            is_earlier = self.is_earlier(self.in_order())
+            if is_earlier.any():
+                texts = texts[is_earlier]
+        return Topics.fit(sorted(texts), count)
 
     @property
     def context_scale(self) -> float:
@@ -61,42 +70,53 @@ class Posts:
 
     def in_order(self) -> Ints:
         """The posts from first to last. Those with no time lead, in a fixed random order."""
-        order = np.random.default_rng(0).permutation(len(self.author))
+        shuffled = np.random.default_rng(0).permutation(len(self.author))
         times = self._table.get("time")
         if times is None or (times == "").all():
-            return order
-        timed = (times != "").to_numpy()
+            return shuffled
+        has_time = (times != "").to_numpy()
         try:
-            dated = np.flatnonzero(timed)[time_order(times[timed])]
-            return np.concatenate([order[~timed[order]], dated])
+            order = time_order(times[has_time])
         except ValueError as error:
             raise ValueError(f"the log's posts cannot be put in order: {error}") from None
+        undated = shuffled[~has_time[shuffled]]
+        dated = np.flatnonzero(has_time)[order]
+        return np.concatenate([undated, dated])
 
     def ranks(self, ordered: Ints) -> tuple[Ints, Ints]:
         """Each of these posts' place among those by its author, and how many those are."""
         author = pd.Series(self.author[ordered])
-        return author.groupby(author).cumcount().to_numpy(), np.bincount(author)[author]
+        rank = author.groupby(author).cumcount().to_numpy()
+        count = np.bincount(author)[author]
+        return rank, count
 
     def is_earlier(self, ordered: Ints) -> Bools:
         """For every post, whether it is in the first half of its author's among `ordered`."""
         rank, count = self.ranks(ordered)
-        return np.isin(np.arange(len(self.author)), ordered[rank < count // 2])
+        earlier = ordered[rank < count // 2]
+        return np.isin(np.arange(len(self.author)), earlier)
 
     def summary(self) -> pd.DataFrame:
         """A row for each influencer: posts, audience sizes, repeat share and overlap."""
-        sizes = pd.Series(np.diff(self.starts)).groupby(self.author)
-        pairs = pd.DataFrame({"author": self.author.repeat(sizes.obj), "user": self.members})
+        sizes = np.diff(self.starts)
+        sizes_by_author = pd.Series(sizes).groupby(self.author)
+        reposts = sizes_by_author.sum()
+        pairs = pd.DataFrame({"author": self.author.repeat(sizes), "user": self.members})
         pairs = pairs.drop_duplicates()
-        shared = pairs["user"].duplicated(keep=False).groupby(pairs["author"])
-        quantiles = {"smallest": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "largest": 1}
+        users = pairs.groupby("author").size()
+        is_shared = pairs["user"].duplicated(keep=False)
         table = pd.DataFrame(
             {
-                "posts": sizes.size(),
-                "reposts": sizes.sum(),
-                "users": shared.size(),
-                **{name: sizes.quantile(q) for name, q in quantiles.items()},
-                "repeat_share": 1 - shared.size() / sizes.sum(),
-                "overlap": shared.mean(),
+                "posts": sizes_by_author.size(),
+                "reposts": reposts,
+                "users": users,
+                "smallest": sizes_by_author.quantile(0),
+                "q1": sizes_by_author.quantile(0.25),
+                "median": sizes_by_author.quantile(0.5),
+                "q3": sizes_by_author.quantile(0.75),
+                "largest": sizes_by_author.quantile(1),
+                "repeat_share": 1 - users / reposts,
+                "overlap": is_shared.groupby(pairs["author"]).mean(),
             }
         )
         table = table.fillna(0).astype({"users": int})
@@ -129,7 +149,9 @@ def _renumber(audiences: list[Ints]) -> tuple[Ints, Ints]:
     audience is then one stretch of the ledger, and the rest falls in a part that stays in cache.
     """
     members, users = pd.factorize(np.concatenate(audiences))
-    order = np.argsort(np.bincount(members) > 1, kind="stable")
-    members = np.argsort(order).astype(np.int32)[members]
-    parts = np.split(members, np.cumsum([len(audience) for audience in audiences[:-1]], dtype=int))
-    return np.concatenate([np.sort(part) for part in parts]), users[order]
+    is_in_several = np.bincount(members) > 1
+    order = np.argsort(is_in_several, kind="stable")
+    new_number = np.argsort(order).astype(np.int32)
+    starts = offsets_of([len(audience) for audience in audiences])
+    renumbered = np.split(new_number[members], starts[1:-1])
+    return np.concatenate([np.sort(audience) for audience in renumbered]), users[order]

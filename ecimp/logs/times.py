@@ -14,26 +14,37 @@ def time_order(times: pd.Series) -> Ints:
     if numbers.notna().all():
         return numbers.argsort(kind="stable").to_numpy()
 
-    if (clocks := times[times.str.fullmatch(r"(?i)\d\d?:[\d:.]+ ?([ap]m)?")]).size:
+    clocks = times[times.str.fullmatch(r"(?i)\d\d?:[\d:.]+ ?([ap]m)?")]
+    if not clocks.empty:
         raise ValueError(f"time {clocks.iloc[0]!r} has no date; {ADVICE}")
     # The parser would take UTC+8 as POSIX does, for 8 hours behind.
     times = times.str.replace(r"(?i)\(?(?:UTC|GMT) ?([+-][\d:]+).*", r" \1", regex=True)
 
-    # Of 01/02/2024 and its like, either number may be the day unless some row rules that out.
-    parts = times.str.extract(r"^(\d\d?)[-/.](\d\d?)[-/.]").astype(float)
-    may_be_month = parts.fillna(0).le(12).all()
+    # Of 01/02/2024 and its like, either number may be the month unless some row rules that out.
+    leading = times.str.extract(r"^(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.]").astype(float)
+    in_doubt = leading["first"].notna()
     orders = []
-    for day_first in (False, True):
-        if may_be_month[int(day_first)]:
-            dates = pd.Series(pd.NaT, times.index, "datetime64[us, UTC]")
-            for in_doubt, own in times.groupby(parts[0].notna()):
-                options = {"dayfirst": day_first and in_doubt, "errors": "coerce", "utc": True}
-                dates[own.index] = pd.to_datetime(own, format="mixed", **options).dt.as_unit("us")
-            if dates.isna().any():
-                bad = times[dates.isna()].iloc[0]
-                raise ValueError(f"time {bad!r} is not a date; {ADVICE}")
-            orders.append(dates.argsort(kind="stable").to_numpy())
+    if not (leading["first"] > 12).any():
+        orders.append(_date_order(times, in_doubt, day_first=False))
+    if not (leading["second"] > 12).any():
+        orders.append(_date_order(times, in_doubt, day_first=True))
     if not orders or not np.array_equal(orders[0], orders[-1]):
-        example = times[parts[0].notna()].iloc[0]
+        example = times[in_doubt].iloc[0]
         raise ValueError(f"time {example!r} may have the day or the month first; {ADVICE}")
     return orders[0]
+
+
+def _date_order(times: pd.Series, in_doubt: pd.Series, day_first: bool) -> Ints:
+    """The order of the times, where `day_first` applies only to those `in_doubt`."""
+    dates = pd.Series(pd.NaT, times.index, dtype="datetime64[us, UTC]")
+    dates[~in_doubt] = _dates(times[~in_doubt], day_first=False)
+    dates[in_doubt] = _dates(times[in_doubt], day_first)
+    unread = times[dates.isna()]
+    if not unread.empty:
+        raise ValueError(f"time {unread.iloc[0]!r} is not a date; {ADVICE}")
+    return dates.argsort(kind="stable").to_numpy()
+
+
+def _dates(times: pd.Series, day_first: bool) -> pd.Series:
+    dates = pd.to_datetime(times, format="mixed", dayfirst=day_first, errors="coerce", utc=True)
+    return dates.dt.as_unit("us")
