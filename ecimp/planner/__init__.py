@@ -14,8 +14,8 @@ from ..files import PathLike
 from ..logs import LogSource, read_log
 from ..logs.posts import Posts
 from ..policies import Policy
-from . import inputs, storage
-from .journal import Entry, Journal, Message, Responses
+from . import inputs, past, storage
+from .journal import Entry, Journal, Message, Place, Responses
 from .learner import Learner
 
 Context = ArrayLike | str
@@ -26,15 +26,25 @@ class Planner:
 
     Parameters
     ----------
-    influencers, context_size
-        Up to 2,000 names, and how many numbers describe a message.
-    L, rounds
-        The plays in a round, and the most rounds in a campaign.
-    policy, seed
-        Any name or `Policy` but the oracle, and what breaks its ties.
-    campaigns, reward_scale, context_scale
-        For the policies that use them: how many campaigns you expect (you may run more), the
-        largest spread (by default it doubles whenever one is larger), and a context's length.
+    influencers
+        Their names: up to 2,000.
+    context_size
+        How many numbers describe a message.
+    L
+        The plays in a round.
+    rounds
+        The most rounds in a campaign.
+    policy
+        Any name or `Policy` but the oracle.
+    seed
+        What breaks the policy's ties.
+    campaigns
+        How many campaigns you expect, for the policies that use it. You may run more.
+    reward_scale
+        The largest spread, for the policies that use it. By default it doubles whenever a spread
+        is larger.
+    context_scale
+        A context's length, for the policies that use it.
 
     Examples
     --------
@@ -59,14 +69,15 @@ class Planner:
         reward_scale: float | None = None,
         context_scale: float = 1.0,
     ) -> None:
-        names = inputs.influencers(influencers, checks.whole("rounds", rounds))
+        rounds = checks.whole("rounds", rounds)
+        names = inputs.influencers(influencers, rounds)
         if reward_scale is not None:
             reward_scale = checks.number("reward_scale", reward_scale, strict=True)
         settings = {
             "influencers": names,
             "context_size": checks.whole("context_size", context_size),
             "L": checks.whole("L", L, 1, len(names)),
-            "rounds": int(rounds),
+            "rounds": rounds,
             "seed": checks.whole("seed", seed, 0, draws.LARGEST_SEED),
             "campaigns": checks.whole("campaigns", campaigns),
             "reward_scale": reward_scale,
@@ -92,12 +103,18 @@ class Planner:
 
         Parameters
         ----------
-        log, reposts, columns, encoding
-            As for `read_log`. If the log has text, the planner takes text as a context.
+        log
+            The log, as `read_log` takes it. If it has text, the planner takes text as a context.
+        reposts
+            A second table, with the responses, as for `read_log`.
         influencers
             The authors' ids, or how many of the most reposted to keep: by default, all of them.
         topics
             The size of the context that text is turned into: by default 24.
+        columns
+            Your names for the log's columns, as for `read_log`.
+        encoding
+            The encoding of the log's text files.
         **settings
             Any of `Planner`'s, from `L` on.
 
@@ -106,13 +123,12 @@ class Planner:
         >>> len(ecimp.Planner.from_log("travel", influencers=5, L=2).suggest([1 / 24] * 24))
         2
         """
-        past = read_log(log, reposts, columns=columns, encoding=encoding)
-        posts = Posts(past, inputs.authors(past) if influencers is None else influencers, topics)
+        log = read_log(log, reposts, columns=columns, encoding=encoding)
+        posts = Posts(log, inputs.authors(log) if influencers is None else influencers, topics)
         settings.setdefault("context_scale", posts.context_scale)
         planner = cls(posts.authors, posts.contexts.shape[1], **settings)
-        planner._start(
-            inputs.logged(past, posts, planner._journal.settings), planner._learner.policy
-        )
+        journal = past.journal_of(log, posts, planner._journal.settings)
+        planner._start(journal, planner._learner.policy)
         return planner
 
     @classmethod
@@ -121,8 +137,9 @@ class Planner:
 
         Any `policy` that you pass takes the saved one's place, and learns the whole history.
         """
+        journal, policy = storage.read(path, policy)
         planner = cls.__new__(cls)
-        planner._start(*storage.read(path, policy))
+        planner._start(journal, policy)
         return planner
 
     def save(self, path: PathLike) -> None:
@@ -150,7 +167,7 @@ class Planner:
     @property
     def waiting(self) -> list[Context]:
         """The messages that have had a suggestion, and no outcome yet."""
-        return list(map(inputs.as_given, self._journal.waiting))
+        return [inputs.as_given(message) for message in self._journal.waiting]
 
     def suggest(self, context: Context, available: Iterable[str] | None = None) -> list[str]:
         """The L influencers to play, best first. The message then waits for its outcome.
@@ -162,9 +179,11 @@ class Planner:
         available
             Who can be played: by default, everyone. If they are fewer than L, all are named.
         """
-        journal, message = self._journal, inputs.message(self._journal, context)
+        journal = self._journal
+        message = inputs.message(journal, context)
         agent, view = self._view(message, available)
-        names = [journal.influencers[k] for k in agent.choose(view)[0]]
+        [chosen] = agent.choose(view)  # a planner has one run
+        names = [journal.influencers[k] for k in chosen]
         if message != journal.expected or message not in journal.waiting:
             journal.add("suggest", message)
         return names
@@ -177,7 +196,8 @@ class Planner:
         """
         agent, view = self._view(inputs.message(self._journal, context))
         table = pd.DataFrame(agent.explain(view), pd.Index(self.influencers, name="influencer"))
-        return table.iloc[np.lexsort((-view.noise[0], -table["score"]))]
+        best_first = np.lexsort((-view.noise[0], -table["score"]))  # noise breaks the ties
+        return table.iloc[best_first]
 
     def observe(self, spreads: Responses, context: Context | None = None) -> int:
         """End a round, and return how many of its users were new in this campaign.
@@ -190,7 +210,8 @@ class Planner:
         context
             The message. It can be left out straight after `suggest`, if no other is waiting.
         """
-        journal, users = self._journal, inputs.spreads(self._journal, spreads)
+        journal = self._journal
+        users = inputs.spreads(journal, spreads)
         inputs.check_horizon(journal)
         message = inputs.awaited(journal) if context is None else inputs.message(journal, context)
         return self._enter("observe", message, users)
@@ -202,23 +223,29 @@ class Planner:
 
         Parameters
         ----------
-        round, campaign
-            The round, as `history` numbers it. By default it is in this campaign.
+        round
+            The round, as `history` numbers it.
         spreads
             More users, for any of those who posted in it. One reported again counts once.
+        campaign
+            The round's campaign: by default, this one.
         replace
             Make `spreads` the round's whole report, to mend a mistake or add someone who posted.
         """
         users = inputs.spreads(self._journal, spreads)
-        at = inputs.past_round(self._journal, campaign, round, () if replace else users)
-        return self._enter("replace" if replace else "amend", None, users, at)
+        if replace:
+            at = inputs.past_round(self._journal, campaign, round, posted=[])
+            return self._enter("replace", spreads=users, at=at)
+        at = inputs.past_round(self._journal, campaign, round, posted=list(users))
+        return self._enter("amend", spreads=users, at=at)
 
     def undo(self) -> str:
         """Take back the latest observe, amend, next_campaign or add_influencer, and say which.
 
         It can be repeated, also after loading. `history(calls=True)` still shows what was undone.
         """
-        if not (standing := self._journal.changes()[0]):
+        standing, _ = self._journal.changes()
+        if not standing:
             raise ValueError("there is nothing to undo")
         last = self._journal.entries[standing[-1]]
         self._enter("undo", last.message)
@@ -226,14 +253,15 @@ class Planner:
 
     def withdraw(self, context: Context) -> None:
         """Stop waiting for the message `context`, which was not sent after all."""
-        if (message := inputs.message(self._journal, context)) not in self._journal.waiting:
+        message = inputs.message(self._journal, context)
+        if message not in self._journal.waiting:
             raise ValueError("that message is not among those in planner.waiting")
         self._journal.add("withdraw", message)
 
     def add_influencer(self, name: str) -> None:
         """Let someone new, called `name`, be played. It is as if they had been listed all along."""
         [name] = inputs.influencers([name], self._journal.settings["rounds"], self.influencers)
-        self._enter("add_influencer", None, {name: []})
+        self._enter("add_influencer", spreads={name: []})
 
     def next_campaign(self) -> None:
         """End this campaign, even early. Every user is new again, and what was learned stays."""
@@ -246,37 +274,52 @@ class Planner:
         how many users were `new`. With `calls`, it is instead a row for each `call` as it was
         made, even if it was undone later; the posts of any log come first.
         """
-        journal, ids = self._journal, list(self._journal.users)
-        table = pd.DataFrame(
-            journal.entries if calls else journal.steps.values(), columns=Entry._fields
-        )
+        journal = self._journal
+        entries = journal.entries if calls else list(journal.steps.values())
+        table = pd.DataFrame(entries, columns=Entry._fields)
         if not calls:
-            table["new"] = np.diff(self._learner.follow(journal).totals)
-            table = table.query("call == 'observe' and campaign >= 0").drop(columns="call")
-        spreads = [
-            {k: sorted(ids[u] for u in each[k]) for k in sorted(each)} for each in table["spreads"]
-        ]
-        messages = list(map(inputs.as_given, table["message"]))
+            table["new"] = np.array(self._learner.follow(journal).new_users, int)
+            is_reported = (table["call"] == "observe") & (table["campaign"] >= 0)
+            table = table[is_reported].drop(columns="call")
+        user_ids = list(journal.users)
+        spreads = [_with_ids(numbered, user_ids) for numbered in table["spreads"]]
+        messages = [inputs.as_given(message) for message in table["message"]]
         return table.assign(message=messages, spreads=spreads).reset_index(drop=True)
 
     def _start(self, journal: Journal, policy: str | Policy) -> None:
-        self._journal, self._learner = journal, Learner(policy)
+        self._journal = journal
+        self._learner = Learner(policy)
         self._learner.follow(journal)
 
-    def _view(self, message: Message, available: Any = None) -> tuple[Agent, View]:
+    def _view(self, message: Message, available: Iterable[str] | None = None) -> tuple[Agent, View]:
         inputs.check_horizon(self._journal)
         agent = self._learner.follow(self._journal).agent
         mask = None if available is None else inputs.available(self._journal, available)
-        return agent, agent.view(np.array([message[1]]), mask)
+        return agent, agent.view(np.array([message.context]), mask)
 
-    def _enter(self, *entry: Any) -> int:
+    def _enter(
+        self,
+        call: str,
+        message: Message | None = None,
+        spreads: Responses | None = None,
+        at: Place | None = None,
+    ) -> int:
         """Make an entry and have the policy follow it. Returns the change in the new users."""
-        journal, count = self._journal, len(self._journal.entries)
-        before = self._learner.follow(journal).totals[-1]
+        journal = self._journal
+        entries_before = len(journal.entries)
+        total_before = self._learner.follow(journal).total
         try:
-            journal.add(*entry)
-            return self._learner.follow(journal).totals[-1] - before
+            journal.add(call, message, spreads, at)
+            return self._learner.follow(journal).total - total_before
         except BaseException:  # such as a fault in a user's policy, halfway through learning
-            del journal.entries[count:]
+            del journal.entries[entries_before:]
             journal.reread()
             raise
+
+
+def _with_ids(spreads: dict[str, list[int]], user_ids: list[str]) -> dict[str, list[str]]:
+    """An entry's spreads in order, with the users' ids in place of their numbers."""
+    named = {}
+    for influencer in sorted(spreads):
+        named[influencer] = sorted(user_ids[user] for user in spreads[influencer])
+    return named

@@ -6,13 +6,26 @@ from typing import Any, NamedTuple
 
 from ..logs.topics import Topics
 
-Message = list[Any]  # its text or None, and its context
 Responses = Mapping[str, Iterable[str]]
 CHANGES = ("observe", "amend", "replace", "next_campaign", "add_influencer")  # what undo takes back
 
 
+class Message(NamedTuple):
+    """What a round is about. It has no text if the caller gave its numbers."""
+
+    text: str | None
+    context: list[float]
+
+
+class Place(NamedTuple):
+    """A round of a campaign. A log's campaigns have negative numbers."""
+
+    campaign: int
+    round: int
+
+
 class Entry(NamedTuple):
-    """One call. A log's campaigns have negative numbers, and users go by their number."""
+    """One call, in which users go by their number. The file holds the fields in this order."""
 
     call: str
     campaign: int
@@ -27,9 +40,9 @@ class Journal:
 
     settings: dict[str, Any]
     topics: Topics | None = None
-    users: dict[str, int] = field(default_factory=dict)
+    users: dict[str, int] = field(default_factory=dict)  # each id's number
     entries: list[Entry] = field(default_factory=list)
-    # With these, saving again need not encode or parse old entries, which is 10 times as fast.
+    # With these, saving again need not encode or parse old entries: 40 times as fast, on travel.
     encoded: list[bytes] = field(default_factory=list)  # the entries that have been saved
     digest: str = ""  # of the file that was last read or written
 
@@ -39,9 +52,10 @@ class Journal:
     def reread(self) -> None:
         """Work everything out from the entries that have not been undone."""
         self.influencers: list[str] = list(self.settings["influencers"])
-        self.campaign, self.round = -self.settings["logged_campaigns"], 0
-        self.steps: dict[tuple[int, int], Entry] = {}  # the rounds, and the ends of campaigns
-        self.largest: dict[tuple[int, int], int] = {}  # each step's largest spread
+        self.campaign: int = -self.settings["logged_campaigns"]
+        self.round = 0
+        self.steps: dict[Place, Entry] = {}  # the rounds, and the ends of campaigns
+        self.largest: dict[Place, int] = {}  # each step's largest spread
         self.waiting: list[Message] = []
         self.expected: Message | None = None  # the one that the caller can be taken to mean
         _, undone = self.changes()
@@ -61,48 +75,78 @@ class Journal:
         return standing, undone
 
     def add(
-        self, call: str, message: Any = None, spreads: Responses | None = None, at: Any = None
+        self,
+        call: str,
+        message: Message | None = None,
+        spreads: Responses | None = None,
+        at: Place | None = None,
     ) -> None:
-        """Make an entry about the present round, or the one `at` a campaign and a round."""
-        t, h = at or (self.campaign, self.round)
+        """Make an entry about the present round, or about the earlier one `at`."""
+        if at is None:
+            at = Place(self.campaign, self.round)
         numbered = {name: self._numbered(users) for name, users in (spreads or {}).items()}
-        self.entries.append(Entry(call, t, h, message, numbered))
+        entry = Entry(call, at.campaign, at.round, message, numbered)
+        self.entries.append(entry)
         if call == "undo":
             self.reread()
         else:
-            self._apply(self.entries[-1])
+            self._apply(entry)
 
     def continues(self, other: "Journal") -> bool:
         """Whether this journal has everything that the other has."""
-        start = self.entries[: len(other.entries)], list(self.users)[: len(other.users)]
-        same = self.settings == other.settings and start == (other.entries, list(other.users))
-        return same or not other.entries
+        if not other.entries:
+            return True
+        return (
+            self.settings == other.settings
+            and self.entries[: len(other.entries)] == other.entries
+            and list(self.users)[: len(other.users)] == list(other.users)
+        )
 
     def _numbered(self, users: Iterable[str]) -> list[int]:
-        return sorted({self.users.setdefault(user, len(self.users)) for user in sorted(users)})
+        """The users' numbers, in order and without repeats. Someone new takes the next number."""
+        numbers = {self.users.setdefault(user, len(self.users)) for user in sorted(users)}
+        return sorted(numbers)
 
     def _apply(self, entry: Entry) -> None:
-        call, t, h, message, spreads = entry
-        if call in ("suggest", "observe", "withdraw") and message in self.waiting:
-            self.waiting.remove(message)
-        if call == "suggest" and message:
-            self.waiting.append(message)
-        if call in ("suggest", "withdraw"):
-            self.expected = self.waiting[-1] if self.waiting else None
-        elif call == "undo":
-            self.expected = message or self.expected
-        elif call == "add_influencer":
-            self.influencers += spreads
-        elif call == "amend":
-            before = self.steps[t, h].spreads.items()
-            self._set(t, h, {name: sorted({*us, *spreads.get(name, ())}) for name, us in before})
-        elif call == "replace":
-            self._set(t, h, spreads)
-        else:
-            self.campaign, self.round = (t, h + 1) if call == "observe" else (t + 1, 0)
-            self.steps[t, h], self.expected = entry, None
-            self._set(t, h, spreads)
+        place = Place(entry.campaign, entry.round)
+        match entry.call:
+            case "suggest":
+                assert entry.message is not None
+                self._stop_waiting(entry.message)
+                self.waiting.append(entry.message)
+                self.expected = entry.message
+            case "withdraw":
+                self._stop_waiting(entry.message)
+                self.expected = self.waiting[-1] if self.waiting else None
+            case "observe":
+                self._stop_waiting(entry.message)
+                self._set_step(place, entry)
+                self.expected = None
+                self.campaign = entry.campaign
+                self.round = entry.round + 1
+            case "next_campaign":
+                self._set_step(place, entry)
+                self.expected = None
+                self.campaign = entry.campaign + 1
+                self.round = 0
+            case "amend":
+                step = self.steps[place]
+                merged = {}
+                for name, users in step.spreads.items():
+                    late = entry.spreads.get(name, [])
+                    merged[name] = sorted(set(users + late))
+                self._set_step(place, step._replace(spreads=merged))
+            case "replace":
+                self._set_step(place, self.steps[place]._replace(spreads=entry.spreads))
+            case "add_influencer":
+                self.influencers += list(entry.spreads)  # the newcomer is its one key
+            case "undo":
+                self.expected = entry.message or self.expected
 
-    def _set(self, t: int, h: int, spreads: dict[str, list[int]]) -> None:
-        self.steps[t, h] = self.steps[t, h]._replace(spreads=spreads)
-        self.largest[t, h] = max(map(len, spreads.values()), default=0)
+    def _stop_waiting(self, message: Message | None) -> None:
+        if message in self.waiting:
+            self.waiting.remove(message)
+
+    def _set_step(self, place: Place, step: Entry) -> None:
+        self.steps[place] = step
+        self.largest[place] = max(map(len, step.spreads.values()), default=0)

@@ -1,7 +1,7 @@
 """Keeps a policy in step with a journal, by replaying what it has not yet been told."""
 
 from copy import deepcopy
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,15 +10,17 @@ from ..campaign import Setup
 from ..policies import Oracle, Policy, as_policy, recipe
 from .journal import Entry, Journal
 
-SAME_IN_SETUP = ("context_size", "L", "campaigns", "rounds", "context_scale", "seed")
+FIRST_USERS = 2**16  # for how many there is room at first
 
 
-class Progress(NamedTuple):
-    """An agent, the steps that it has been told, and the running total of new users, from 0."""
+@dataclass
+class Progress:
+    """An agent, and how far it has come."""
 
     agent: Agent
-    steps: list[Entry]
-    totals: list[int]
+    steps: list[Entry] = field(default_factory=list)  # that it has been told
+    new_users: list[int] = field(default_factory=list)  # in each of those steps
+    total: int = 0  # of the new users
 
     def leads_to(self, setup: Setup, steps: list[Entry]) -> bool:
         """Whether going on from here is the same as replaying these steps from the start."""
@@ -26,7 +28,23 @@ class Progress(NamedTuple):
 
     def copy(self) -> "Progress":
         """One that can go on without changing this."""
-        return Progress(deepcopy(self.agent), self.steps[:], self.totals[:])
+        return Progress(deepcopy(self.agent), list(self.steps), list(self.new_users), self.total)
+
+    def tell(self, step: Entry, numbers: dict[str, int]) -> None:
+        """Tell the agent a round, or a campaign's end. `numbers` has each influencer's number."""
+        if step.message is None:
+            self.agent.next_campaign()
+            new = 0
+        else:
+            names = sorted(step.spreads, key=lambda name: numbers[name])
+            chosen = [numbers[name] for name in names]
+            audiences = [step.spreads[name] for name in names]
+            past = Round.past(np.array(step.message.context), chosen, audiences)
+            [(_, feedback)] = self.agent.play([past])
+            new = round(feedback.rewards.sum())
+        self.steps.append(step)
+        self.new_users.append(new)
+        self.total += new
 
 
 class Learner:
@@ -41,39 +59,49 @@ class Learner:
 
     def follow(self, journal: Journal) -> Progress:
         """Catch up with the journal."""
-        setup, steps = _setup(journal), list(journal.steps.values())
-        now, self._now = self._now, None  # a policy that fails halfway is not used again
-        if not (now and now.leads_to(setup, steps)):
-            if self._opening and self._opening.leads_to(setup, steps):
-                now = self._opening.copy()
-            else:
-                now, self._opening = Progress(Agent(self.policy, setup), [], [0]), None
+        steps = list(journal.steps.values())
+        progress = self._starting_point(_setup(journal), steps)
+        self._now = None  # a policy that fails halfway is not used again
         numbers = {name: k for k, name in enumerate(journal.influencers)}
-        for step in steps[len(now.steps) :]:
-            names, new = sorted(step.spreads, key=numbers.__getitem__), 0
-            if step.message:
-                played = [numbers[k] for k in names], [step.spreads[k] for k in names]
-                [(_, feedback)] = now.agent.play([Round.past(np.array(step.message[1]), *played)])
-                new = round(feedback.rewards.sum())
-            else:
-                now.agent.next_campaign()
-            now.steps.append(step)
-            now.totals.append(now.totals[-1] + new)
+        for step in steps[len(progress.steps) :]:
+            progress.tell(step, numbers)
+            opens_campaign = step.call == "next_campaign" and step.campaign == journal.campaign - 1
             # Only a built-in policy is known to survive being copied once it has started.
-            if not step.message and step.campaign == journal.campaign - 1 and recipe(self.policy):
-                self._opening = now.copy()
-        self._now = now
-        return now
+            if opens_campaign and recipe(self.policy) is not None:
+                self._opening = progress.copy()
+        self._now = progress
+        return progress
+
+    def _starting_point(self, setup: Setup, steps: list[Entry]) -> Progress:
+        """The latest progress that is still true: the present, this campaign's opening, or none."""
+        if self._now is not None and self._now.leads_to(setup, steps):
+            return self._now
+        if self._opening is not None and self._opening.leads_to(setup, steps):
+            return self._opening.copy()
+        fresh = Progress(Agent(self.policy, setup))
+        self._opening = None
+        return fresh
 
 
 def _setup(journal: Journal) -> Setup:
     """Sizes that hold the journal's rounds. They grow in leaps, as each costs a replay."""
-    settings, users = journal.settings, 2**16
+    settings = journal.settings
+    users = FIRST_USERS
     while users < len(journal.users):
         users *= 4
-    scale, largest = settings["first_scale"], max(journal.largest.values(), default=0)
-    while scale < largest:
+    largest_spread = max(journal.largest.values(), default=0)
+    scale = settings["first_scale"]
+    while scale < largest_spread:
         scale *= 2
-    sizes = {name: settings[name] for name in SAME_IN_SETUP}
-    scale = settings["reward_scale"] or float(scale)
-    return Setup(1, len(journal.influencers), users, reward_scale=scale, **sizes)
+    return Setup(
+        runs=1,
+        influencers=len(journal.influencers),
+        users=users,
+        context_size=settings["context_size"],
+        L=settings["L"],
+        campaigns=settings["campaigns"],
+        rounds=settings["rounds"],
+        reward_scale=settings["reward_scale"] or float(scale),
+        context_scale=settings["context_scale"],
+        seed=settings["seed"],
+    )
