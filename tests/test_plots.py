@@ -83,7 +83,8 @@ def test_figures_suit_a_paper_and_a_phone_and_change_no_setting(sizes):
 def test_a_notebook_still_shows_its_own_plots_after_a_figure_starts_the_backend():
     script = (
         "import IPython; IPython.InteractiveShell.instance().enable_gui = lambda gui: None;"
-        "from ecimp import plots; plots.figure(); print(plots.plt.isinteractive())"
+        "from ecimp import plots; plots.figure();"
+        "import matplotlib; print(matplotlib.is_interactive())"
     )
     inline = os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
     assert subprocess.check_output([sys.executable, "-c", script], env=inline).strip() == b"True"
