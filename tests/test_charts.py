@@ -31,8 +31,7 @@ def output(monkeypatch):
     def show(table):
         shown = []
         monkeypatch.setenv("ECIMP_AS_PUBLISHED", "1")
-        for module in ("charts", "page"):
-            monkeypatch.setattr(f"ecimp.book.{module}.display", lambda d, **k: shown.append((d, k)))
+        monkeypatch.setattr("IPython.display.display", lambda d, **k: shown.append((d, k)))
         charts.curves(table, "Users", "A caption.")
         return shown[0][0], shown[1][1]["metadata"]["ecimp"]
 

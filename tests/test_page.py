@@ -75,6 +75,11 @@ def test_a_table_is_rounded_and_its_numbers_are_not(cell):
     assert "'=b" in numbers.index and 'id="gains"' in anchor.data["text/markdown"]
 
 
+def test_the_page_can_be_imported_without_ipython():
+    script = "import sys; sys.modules['IPython'] = None; import ecimp.book.page"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_a_span():
     assert span([0.04, float("nan"), -0.001], "{:+.0%}") == "0% to +4%"
     assert span([0.011, 0.012]) == "+1%"

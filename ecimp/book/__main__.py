@@ -2,7 +2,6 @@
 
 import argparse
 import ast
-import itertools
 import os
 import sys
 from importlib.metadata import files
@@ -19,21 +18,27 @@ from . import links
 
 def template() -> NotebookNode:
     """The template: from the clone, or else from where a wheel has installed it."""
-    beside = Path(__file__).parents[2] / "book" / "experiment.ipynb"
-    installed = (str(file.locate()) for file in files("ecimp") or [] if file.name == beside.name)
-    return nbformat.read(beside if beside.exists() else next(installed), 4)
+    path = Path(__file__).parents[2] / "book" / "experiment.ipynb"
+    if not path.exists():
+        installed = [file for file in files("ecimp") or [] if file.name == path.name]
+        path = Path(str(installed[0].locate()))
+    return nbformat.read(path, as_version=4)
 
 
 def set_knobs(notebook: NotebookNode, knobs: dict[str, Any]) -> None:
     """Write values into the cell of knobs. Papermill's own way would add a second cell."""
-    [cell] = [c for c in notebook.cells if "parameters" in c.metadata.get("tags", [])]
-    lines, steps = cell.source.split("\n"), ast.parse(cell.source).body
-    known = {ast.unparse(s.targets[0]): s for s in steps if isinstance(s, ast.Assign)}
+    [cell] = [each for each in notebook.cells if "parameters" in each.metadata.get("tags", [])]
+    assignments = {}
+    for step in ast.parse(cell.source).body:
+        if isinstance(step, ast.Assign):
+            assignments[ast.unparse(step.targets[0])] = step
+    lines = cell.source.split("\n")
     for name, value in knobs.items():
-        if name not in known:
-            raise ValueError(f"there is no knob {name!r}; the knobs are {', '.join(known)}")
-        row = known[name].lineno - 1
-        lines[row] = f"{name} = {value!r}{lines[row][known[name].end_col_offset :]}"
+        if name not in assignments:
+            raise ValueError(f"there is no knob {name!r}; the knobs are {', '.join(assignments)}")
+        row = assignments[name].lineno - 1
+        comment = lines[row][assignments[name].end_col_offset :]
+        lines[row] = f"{name} = {value!r}{comment}"
     cell.source = "\n".join(lines)
 
 
@@ -41,11 +46,34 @@ def execute(notebook: NotebookNode, **options: Any) -> NotebookNode:
     """Run a notebook with papermill in this environment, and leave no trace of the machine."""
     os.environ["JUPYTER_PATH"] = str(Path(sys.prefix, "share", "jupyter"))  # no other python3
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")  # as it tidies up workers
-    quiet = {"progress_bar": False, "extra_arguments": ["--log-level=CRITICAL"]}
-    done = papermill.execute_notebook(notebook, None, **quiet, **options)
-    for part, key in itertools.product([done, *done.cells], ["papermill", "execution"]):
-        part.metadata.pop(key, None)
+    done = papermill.execute_notebook(
+        notebook, None, progress_bar=False, extra_arguments=["--log-level=CRITICAL"], **options
+    )
+    for part in [done] + done.cells:
+        part.metadata.pop("papermill", None)
+        part.metadata.pop("execution", None)
     return done
+
+
+def _parse_knobs(arguments: list[str]) -> dict[str, Any]:
+    """The values of arguments such as L=2, which are read as YAML."""
+    knobs = {}
+    for argument in arguments:
+        if "=" not in argument:
+            raise ValueError(f"give a knob as name=value, not as {argument!r}")
+        name, value = argument.split("=", 1)
+        knobs[name] = yaml.safe_load(value)
+    return knobs
+
+
+def _unused_path(folder: Path, stem: str) -> Path:
+    """Where a notebook can be saved without replacing another."""
+    path = folder / f"{stem}.ipynb"
+    number = 1
+    while path.exists():
+        number += 1
+        path = folder / f"{stem}-{number}.ipynb"
+    return path
 
 
 def main() -> None:
@@ -55,12 +83,12 @@ def main() -> None:
     parser.add_argument("knobs", nargs="*", help="such as L=2 'columns={post_id: id}'")
     parser.add_argument("--folder", type=Path, default=Path(), help="where to save the page")
     options = parser.parse_intermixed_args()
-    log, notebook = Path(options.log).expanduser(), template()
+    log = Path(options.log).expanduser()
+    notebook = template()
     try:
-        if bare := [knob for knob in options.knobs if "=" not in knob]:
-            raise ValueError(f"give a knob as name=value, not as {bare[0]!r}")
-        knobs = {k: yaml.safe_load(v) for k, v in (knob.split("=", 1) for knob in options.knobs)}
-        set_knobs(notebook, knobs | {"dataset": str(log.resolve() if log.exists() else log)})
+        knobs = _parse_knobs(options.knobs)
+        knobs["dataset"] = str(log.resolve() if log.exists() else log)
+        set_knobs(notebook, knobs)
         options.folder.mkdir(parents=True, exist_ok=True)
         # A kernel that winds down by itself sometimes complains of its own pending tasks.
         done = execute(notebook, cwd=options.folder, shutdown_kernel="immediate")
@@ -71,9 +99,8 @@ def main() -> None:
     for cell in done.cells:
         if cell.cell_type == "markdown":
             cell.source = links.for_folder(cell.source, options.folder)
-    endings = itertools.chain([""], map("-{}".format, itertools.count(2)))
-    paths = (options.folder / f"{log.resolve().stem}-page{ending}.ipynb" for ending in endings)
-    nbformat.write(done, path := next(path for path in paths if not path.exists()))
+    path = _unused_path(options.folder, f"{log.resolve().stem}-page")
+    nbformat.write(done, path)
     print(f"The page is {path}")
 
 

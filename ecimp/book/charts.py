@@ -5,15 +5,17 @@ themselves, the site does so with `book/_static/charts.js`, and the rest show th
 """
 
 import base64
+import io
+import math
 from typing import Any
 
 import altair as alt
+import matplotlib.image
 import pandas as pd
 import vl_convert
-from IPython.display import display
 
 from .. import plots
-from .page import Page, _as_published
+from .page import Page, _as_published, display
 
 MIME = "application/vnd.vega.v5+json"
 VEGA_LITE = "5.21"  # the last to write Vega 5, which is what JupyterLab draws
@@ -28,6 +30,7 @@ THEME = {  # colours are spelt out, or JupyterLab's dark theme would put white o
     "title": {"color": "#222", "subtitleColor": "#222", "fontSize": 13},
     "text": {"color": "#222", "fontSize": 12},
 }
+SHARPNESS = 2  # pixels of the still picture to one of the page
 MOST_POINTS = 100  # on one curve; the CSV file has them all
 
 
@@ -41,16 +44,20 @@ def moving(
     """
     with alt.data_transformers.disable_max_rows():
         spec = vl_convert.vegalite_to_vega(chart.to_dict(), VEGA_LITE, config=THEME)
-    spec["description"] = alt_text = " ".join(caption.split())
-    still = vl_convert.vega_to_png(spec, scale=2)
-    size = {"width": int.from_bytes(still[16:20]) // 2, "alt": alt_text}  # from the PNG's header
+    alt_text = " ".join(caption.split())
+    spec["description"] = alt_text
+    still = vl_convert.vega_to_png(spec, scale=SHARPNESS)
+    width = matplotlib.image.imread(io.BytesIO(still)).shape[1] // SHARPNESS
     data = {MIME: spec, "image/png": base64.b64encode(still).decode(), "text/plain": alt_text}
-    options = {"embed_options": {"renderer": "svg", "actions": False}}
+    metadata = {
+        "image/png": {"width": width, "alt": alt_text},
+        MIME: {"embed_options": {"renderer": "svg", "actions": False}},
+    }
     if not _as_published():  # JupyterLab keeps the bare arrow keys for itself
         caption = f"{caption.rstrip()} In JupyterLab, Shift and an arrow key move a slider."
     page = Page()
     page.anchor(name)
-    display(data, raw=True, metadata={"image/png": size, MIME: options})
+    display(data, metadata)
     page.caption(caption, name, None if numbers is None else plots.as_text(numbers))
 
 
@@ -58,47 +65,83 @@ def curves(table: pd.DataFrame, label: str, caption: str, name: str = "", form: 
     """Show result curves whose values can be read off, and whose policies can be switched off.
 
     `table` is a tidy table of `Results`, such as `regret()`. `label` names its values, and `form`
-    is "," for counts or "%" for shares. `caption` and `name` are as in `moving`.
+    is "," for counts or "%" for shares. `caption` goes under the chart. A link to # and its `name`
+    lands on it.
     """
-    x, looks = table.columns[1], plots.styles(table["policy"].unique())
+    x = table.columns[1]  # "round" or "campaign"
+    policies = list(table["policy"].unique())
     last = int(table[x].max())
-    step = -(-last // MOST_POINTS)
-    data = table.loc[(last - table[x]) % step == 0, ["policy", x, "mean", "high", "low"]]
-    data = data.assign(line=pd.Index(looks).get_indexer(data["policy"]))
-    first, off = int(data[x].min()), plots.stray(table)
+    step = math.ceil(last / MOST_POINTS)
+    is_kept = (last - table[x]) % step == 0
+    data = table.loc[is_kept, ["policy", x, "mean", "high", "low"]]
+    data = data.assign(line=pd.Index(policies).get_indexer(data["policy"]))
+
+    first = int(data[x].min())
     slider = alt.binding_range(min=first, max=last, step=step, name=f"Read off at {x} ")
-    events: Any = {"on": "pointermove,pointerdown", "toggle": False, "clear": False}
-    at = alt.selection_point("at", [{x: last}], slider, fields=[x], nearest=True, **events)
-    switches = [
-        alt.param(f"show{i}", policy not in off, alt.binding_checkbox(name=policy))
-        for i, policy in enumerate(looks)
-    ]
-    shown = f"[{', '.join(switch.name for switch in switches)}][datum.line]"
-
-    colours = alt.Scale(domain=list(looks), range=[s["color"] for s in looks.values()])
-    dashes = [[2 * n for n in s["linestyle"][1]] or [1, 0] for s in looks.values()]
-    dash = alt.StrokeDash("policy:N").scale(domain=list(looks), range=dashes).legend(None)
-    base = alt.Chart().encode(alt.Color("policy:N", scale=colours, legend=None))
-    across = alt.X(f"{x}:Q", title=x.capitalize()).axis(format="d", tickMinStep=1, tickCount=5)
-    up = alt.Y("mean:Q", title=label).scale(zero=False).axis(format="~%" if form == "%" else ",~f")
-    drawn = base.transform_filter(shown).encode(across.scale(nice=False, zero=False))
-    plot = alt.layer(
-        drawn.mark_area(opacity=0.15, aria=False).encode(y="low:Q", y2="high:Q"),
-        drawn.mark_line(aria=False).encode(up, dash),
-        drawn.mark_circle(size=45, opacity=1, aria=False).encode(up).transform_filter(at),
-        alt.Chart().mark_rule(opacity=0, aria=False).encode(across).add_params(at),
+    at = alt.selection_point(
+        name="at",
+        value=[{x: last}],
+        bind=slider,
+        fields=[x],
+        nearest=True,
+        on="pointermove,pointerdown",
+        toggle=False,
+        clear=False,
     )
+    far = plots.stray(table)
+    switches = []
+    for line, policy in enumerate(policies):
+        checkbox = alt.binding_checkbox(name=policy)
+        switches.append(alt.param(name=f"show{line}", value=policy not in far, bind=checkbox))
+    switch_names = ", ".join(switch.name for switch in switches)
+    is_shown = f"[{switch_names}][datum.line]"  # in Vega's language: the switch of a row's line
 
-    digits = ".2%" if form == "%" else ",.0f"
-    margin = f"isValid(datum.high) ? ' ± ' + format(datum.high - datum.mean, '{digits}') : ''"
-    text = f"({shown} ? '' : '(not drawn) ') + format(datum.mean, '{digits}') + ({margin})"
-    rows = base.transform_filter(at).transform_calculate(text=text)
-    rows = rows.encode(alt.Y("policy:N", sort=list(looks), axis=None))
-    ink = {"color": alt.value("#222")}
-    key = alt.layer(
-        rows.mark_rule(x=-40, x2=-10, strokeWidth=2, aria=False).encode(dash),
-        rows.mark_text(x=-4, align="left", limit=125).encode(text="policy:N", **ink),
-        rows.mark_text(x=WIDTH, align="right").encode(text="text:N", **ink),
-    ).properties(width=WIDTH, height=alt.Step(16))
-    chart = alt.vconcat(plot.properties(width=WIDTH, height=220), key, data=data, spacing=6)
+    plot = _plot(policies, x, label, form, at, is_shown)
+    key = _key(policies, form, at, is_shown)
+    chart = alt.vconcat(plot, key, data=data, spacing=6)
     moving(chart.add_params(*switches), caption, name, table)
+
+
+def _colour(policies: list[str]) -> alt.Color:
+    colours = [style["color"] for style in plots.styles(policies).values()]
+    return alt.Color("policy:N", scale=alt.Scale(domain=policies, range=colours), legend=None)
+
+
+def _dash(policies: list[str]) -> alt.StrokeDash:
+    solid = [1, 0]
+    dashes = []
+    for style in plots.styles(policies).values():
+        _, pattern = style["linestyle"]
+        dashes.append([2 * length for length in pattern] or solid)
+    return alt.StrokeDash("policy:N").scale(domain=policies, range=dashes).legend(None)
+
+
+def _plot(
+    policies: list[str], x: str, label: str, form: str, at: alt.Parameter, is_shown: str
+) -> Any:
+    """The curves with their bands, and a dot on each where it is read off."""
+    across = alt.X(f"{x}:Q", title=x.capitalize()).axis(format="d", tickMinStep=1, tickCount=5)
+    ticks = "~%" if form == "%" else ",~f"
+    up = alt.Y("mean:Q", title=label).scale(zero=False).axis(format=ticks)
+    drawn = alt.Chart().encode(_colour(policies), across.scale(nice=False, zero=False))
+    drawn = drawn.transform_filter(is_shown)
+    bands = drawn.mark_area(opacity=0.15, aria=False).encode(y="low:Q", y2="high:Q")
+    lines = drawn.mark_line(aria=False).encode(up, _dash(policies))
+    dots = drawn.mark_circle(size=45, opacity=1, aria=False).encode(up).transform_filter(at)
+    pointer = alt.Chart().mark_rule(opacity=0, aria=False).encode(across).add_params(at)
+    return alt.layer(bands, lines, dots, pointer).properties(width=WIDTH, height=220)
+
+
+def _key(policies: list[str], form: str, at: alt.Parameter, is_shown: str) -> Any:
+    """A row for each policy: a sample of its line, its name, and the value that is read off."""
+    digits = ".2%" if form == "%" else ",.0f"
+    note = f"{is_shown} ? '' : '(not drawn) '"
+    mean = f"format(datum.mean, '{digits}')"
+    margin = f"isValid(datum.high) ? ' ± ' + format(datum.high - datum.mean, '{digits}') : ''"
+    rows = alt.Chart().encode(_colour(policies), alt.Y("policy:N", sort=policies, axis=None))
+    rows = rows.transform_filter(at).transform_calculate(text=f"({note}) + {mean} + ({margin})")
+    ink = alt.value("#222")
+    samples = rows.mark_rule(x=-40, x2=-10, strokeWidth=2, aria=False).encode(_dash(policies))
+    names = rows.mark_text(x=-4, align="left", limit=125).encode(text="policy:N", color=ink)
+    values = rows.mark_text(x=WIDTH, align="right").encode(text="text:N", color=ink)
+    return alt.layer(samples, names, values).properties(width=WIDTH, height=alt.Step(16))

@@ -12,13 +12,23 @@ def for_folder(text: str, folder: Path) -> str:
 
     def mended(link: re.Match[str]) -> str:
         words, name, ending, anchor = link.groups()
-        if not (target := folder / f"{name}.ipynb").exists():
-            return link[0] if (folder / f"{name}.{ending}").exists() else words
-        # In a notebook that it has yet to draw, Lab finds a cell but not an anchor.
-        cells = json.loads(target.read_bytes())["cells"] if anchor else []
-        marks = (f'{key}\\"{anchor}\\"' for key in ("id=", "name=", ""))  # drawn, or yet to be
-        ids = (cell["id"] for mark in marks for cell in cells if mark in json.dumps(cell))
-        place = next((f"#cell-id={found}" for found in ids), f"#{anchor}" if anchor else "")
-        return f"[{words}]({name}.ipynb{place})"
+        notebook = folder / f"{name}.ipynb"
+        if notebook.exists():
+            place = _place(notebook, anchor) if anchor else ""
+            return f"[{words}]({name}.ipynb{place})"
+        if (folder / f"{name}.{ending}").exists():
+            return link.group()
+        return words
 
     return LOCAL_LINK.sub(mended, text)
+
+
+def _place(notebook: Path, anchor: str) -> str:
+    """A link's ending. In a notebook that it has yet to draw, Lab finds a cell but no anchor."""
+    cells = json.loads(notebook.read_bytes())["cells"]
+    quoted = f'\\"{anchor}\\"'  # as JSON writes it
+    for mark in (f"id={quoted}", f"name={quoted}", quoted):  # drawn, or yet to be
+        for cell in cells:
+            if mark in json.dumps(cell):
+                return f"#cell-id={cell['id']}"
+    return f"#{anchor}"

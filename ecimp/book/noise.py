@@ -5,7 +5,8 @@ import pandas as pd
 
 from ..logs import Log, read_log
 
-TOPICS, USUAL_AUDIENCE = 4, 20
+TOPICS = 4
+USUAL_AUDIENCE = 20
 
 
 def made_up_log(seed: int, authors: int, posts: int, tail: float = 0.5, effect: float = 0) -> Log:
@@ -14,10 +15,16 @@ def made_up_log(seed: int, authors: int, posts: int, tail: float = 0.5, effect: 
     `tail` is the deviation of the logarithm of an audience's size. With an `effect`, each author
     has one topic on which they draw more users, and draws fewer on the others.
     """
-    rng, post = np.random.default_rng(seed), np.arange(authors * posts)
-    author, topics = post % authors, rng.dirichlet(np.full(TOPICS, 0.3), len(post))
-    fit = 1 + effect * (topics[post, author % TOPICS] - 1 / TOPICS)
-    sizes = rng.poisson(USUAL_AUDIENCE * fit * rng.lognormal(-(tail**2) / 2, tail, len(post)))
-    table = pd.DataFrame(topics).add_prefix("topic_").assign(post_id=post, author_id=author)
+    rng = np.random.default_rng(seed)
+    post = np.arange(authors * posts)
+    author = post % authors
+    topics = rng.dirichlet(np.full(TOPICS, 0.3), len(post))
+    own_topic_share = topics[post, author % TOPICS]
+    fit = 1 + effect * (own_topic_share - 1 / TOPICS)
+    luck = rng.lognormal(-(tail**2) / 2, tail, len(post))  # its mean is 1
+    sizes = rng.poisson(USUAL_AUDIENCE * fit * luck)
+
+    table = pd.DataFrame(topics).add_prefix("topic_")
+    table = table.assign(post_id=post, author_id=author, time=post)
     reposts = pd.DataFrame({"post_id": post.repeat(sizes), "user_id": np.arange(sizes.sum())})
-    return read_log(table.assign(time=post), reposts)
+    return read_log(table, reposts)

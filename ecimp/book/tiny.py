@@ -9,7 +9,7 @@ from ..policies import Policy, make_policy
 
 NAMES = ["Ana", "Bo"]
 SETUP = Setup(
-    1, influencers=2, users=12, context_size=1, L=1, campaigns=3, rounds=5, reward_scale=10
+    runs=1, influencers=2, users=12, context_size=1, L=1, campaigns=3, rounds=5, reward_scale=10
 )
 DIARY = [  # each round's share of sport, who was played, and who responded
     (1, "Ana", [0, 1, 2, 6]),
@@ -34,17 +34,23 @@ def replay(policy: Policy | None = None, plays: int = len(DIARY)) -> dict[tuple[
     A campaign's final state is its round 6. The message after the last play is about sport.
     """
     views: dict[tuple[int, int], View] = {}
-    policy, ledger = policy or Policy(), Campaign(SETUP)
+    policy = policy or Policy()
+    ledger = Campaign(SETUP)
     policy.setup = SETUP
     policy.start(SETUP)
 
     def look(sport: float) -> View:
-        view = ledger.view(np.full((1, 1), sport, float), np.zeros((1, 2)))
-        return views.setdefault((view.campaign + 1, view.round + 1), view)
+        context = np.array([[sport]], float)
+        noise = np.zeros((1, len(NAMES)))
+        view = ledger.view(context, noise)
+        views[view.campaign + 1, view.round + 1] = view
+        return view
 
     for sport, name, users in DIARY[:plays]:
         view = look(sport)
-        policy.observe(view, ledger.record(np.array([[NAMES.index(name)]]), Spreads.of([users])))
+        chosen = np.array([[NAMES.index(name)]])
+        feedback = ledger.record(chosen, Spreads.of([users]))
+        policy.observe(view, feedback)
         if ledger.round == SETUP.rounds:
             policy.end_campaign(look(0))
             ledger.restart()
@@ -54,22 +60,42 @@ def replay(policy: Policy | None = None, plays: int = len(DIARY)) -> dict[tuple[
 
 def table() -> pd.DataFrame:
     """The diary, with a row for each play and the reward that the ledger gave it."""
-    views, rows = replay(), []
+    views = replay()
+    rows = []
     for play, (sport, name, users) in enumerate(DIARY):
-        t, h = (1 + count for count in divmod(play, SETUP.rounds))
-        reward = int(views[t, h + 1].last_reward[0, NAMES.index(name)])
-        rows.append((t, h, "sport" if sport else "food", name, users, reward))
-    return pd.DataFrame(rows, columns=["campaign", "round", "message", "played", "users", "reward"])
+        t = play // SETUP.rounds + 1
+        h = play % SETUP.rounds + 1
+        after = views[t, h + 1]
+        row = {
+            "campaign": t,
+            "round": h,
+            "message": "sport" if sport else "food",
+            "played": name,
+            "users": users,
+            "reward": int(after.last_reward[0, NAMES.index(name)]),
+        }
+        rows.append(row)
+    return pd.DataFrame(rows)
 
 
 def good_turing(view: View, gamma: str = "1/n") -> pd.DataFrame:
     """Each influencer's n, R̂, λ̂ and β in a view, at δ = 0.01. They are NaN before a first play."""
     policy = make_policy("fat-gt-ucb", gamma=gamma, delta=0.01)
     policy.start(SETUP)
-    parts = zip(("R̂", "λ̂", "β"), np.vstack(list(policy.explain(view).values())), strict=True)
-    return pd.DataFrame({"influencer": NAMES, "n": view.plays[0], **dict(parts)})
+    potential, spread, bonus = policy.explain(view).values()
+    run = 0  # the only one
+    return pd.DataFrame(
+        {
+            "influencer": NAMES,
+            "n": view.plays[run],
+            "R̂": potential[run],
+            "λ̂": spread[run],
+            "β": bonus[run],
+        }
+    )
 
 
 def features(view: View, setup: Setup) -> Floats:
     """φ = (share of sport, 1), for both influencers."""
-    return np.tile([view.context[0, 0], 1.0], (1, setup.influencers, 1))
+    sport = view.context[0, 0]
+    return np.tile([sport, 1.0], (1, setup.influencers, 1))
