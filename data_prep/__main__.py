@@ -26,9 +26,11 @@ def main(arguments: list[str] | None = None) -> None:
     for name in options.datasets:
         print(DATASETS[name].CREDIT, flush=True)
         folder = data_directory() / ("twitter-glove" if options.glove else name)
-        extra = [options.glove] if options.glove else []
         try:
-            DATASETS[name].prepare(folder, options.source, *extra)
+            if options.glove:
+                twitter.prepare(folder, options.source, options.glove)
+            else:
+                DATASETS[name].prepare(folder, options.source)
         except (DataError, OSError) as error:
             sys.exit(f"error: {error}")
         print(f"Wrote {folder}\n")

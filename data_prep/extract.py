@@ -13,7 +13,9 @@ from ecimp.logs.topics import Topics
 from . import DataError, travel
 from .folders import frame_rows, write_log
 
-AUTHORS, TOPICS, DECIMALS = 40, 24, 3
+AUTHORS = 40
+TOPICS = 24
+DECIMALS = 3
 SLACK = 0.005  # in a topic's share, for processors that round differently
 
 
@@ -41,8 +43,9 @@ def extract(posts: pd.DataFrame, reposts: pd.DataFrame) -> tuple[pd.DataFrame, p
         "post_id": _renumbered(posts["post_id"], "q", posts["post_id"]),
         "author_id": _renumbered(posts["author_id"], "a", authors),
         "time": posts.index + 1,
-        **{f"topic_{topic}": column for topic, column in enumerate(shares.T)},
     }
+    for topic in range(TOPICS):
+        new_posts[f"topic_{topic}"] = shares[:, topic]
     new_reposts = {
         "post_id": _renumbered(reposts["post_id"], "q", posts["post_id"]),
         "user_id": _renumbered(reposts["user_id"], "u", reposts["user_id"].drop_duplicates()),
@@ -67,11 +70,12 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     folder = log_folder("travel")
     try:
-        tables = extract(*travel.parse(travel.DUMP.files(options.source)))
+        all_posts, all_reposts = travel.parse(travel.DUMP.files(options.source))
+        posts, reposts = extract(all_posts, all_reposts)
         if options.check:
-            check(folder, *tables)
+            check(folder, posts, reposts)
         else:
-            write_log(folder, *map(frame_rows, tables))
+            write_log(folder, frame_rows(posts), frame_rows(reposts))
     except (DataError, OSError) as error:
         sys.exit(f"error: {error}")
     print(f"{folder} matches its source" if options.check else f"Wrote {folder}")

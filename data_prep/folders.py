@@ -28,7 +28,8 @@ def write_log(folder: Path, posts: Rows, reposts: Rows) -> None:
 
 def frame_rows(frame: pd.DataFrame) -> Rows:
     """The rows of a file, from a DataFrame."""
-    return [list(frame.columns), *frame.itertuples(index=False)]
+    yield list(frame.columns)
+    yield from frame.itertuples(index=False)
 
 
 def repost_rows(audiences: Iterable[tuple[str, Iterable[str]]]) -> Rows:

@@ -29,12 +29,20 @@ def _read(path: Path, **options: object) -> pd.DataFrame:
             return pd.read_csv(file, **layout)
 
 
+def _width(path: Path, line: int) -> int:
+    """How many cells a line fills."""
+    cells = _read(path, skiprows=line, nrows=1).iloc[0]
+    return int((cells != "").sum())
+
+
 def _vectors(path: Path) -> pd.DataFrame:
-    first, second = (_read(path, skiprows=line, nrows=1).iloc[0] for line in (0, 1))
-    first_width, width = (int((cells != "").sum()) for cells in (first, second))
-    counts_line = first_width == 2 < width  # gensim's
+    """A row for each word, which is its label."""
+    first_width = _width(path, line=0)
+    width = _width(path, line=1)
+    starts_with_counts = first_width == 2 and width > 2  # as gensim's files do
     types = {0: str} | dict.fromkeys(range(1, width), np.float32)
-    return _read(path, skiprows=int(counts_line), usecols=range(width), dtype=types, index_col=0)
+    skipped = 1 if starts_with_counts else 0
+    return _read(path, skiprows=skipped, usecols=range(width), dtype=types, index_col=0)
 
 
 def encode(texts: list[str], path: Path) -> tuple[list[str], list[list[str]]]:
@@ -53,6 +61,10 @@ def encode(texts: list[str], path: Path) -> tuple[list[str], list[list[str]]]:
         raise DataError(
             f"{path.name} is not a file of {CLUSTERS} or more word vectors ({error})"
         ) from None
-    topics = Topics(list(table.index), np.eye(CLUSTERS)[clusters])
-    cells = [[str(share) for share in topics.encode(LINK.sub(MARKER, text))] for text in texts]
+    weights = np.eye(CLUSTERS)[clusters]  # a word has all its weight in its own cluster
+    topics = Topics(list(table.index), weights)
+    cells = []
+    for text in texts:
+        shares = topics.encode(LINK.sub(MARKER, text))
+        cells.append([str(share) for share in shares])
     return [f"topic_{i}" for i in range(CLUSTERS)], cells

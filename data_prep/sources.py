@@ -5,7 +5,6 @@ import re
 import tarfile
 import tempfile
 import zlib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,7 +41,7 @@ class Source:
                 return self.files(Path(scratch))
         if not folder.is_dir():
             raise DataError(f"{folder} is not a folder")
-        files = dict(self._members(folder))
+        files = self._read(folder)
         if not files:
             raise DataError(f"{folder} has neither {self.project}.tar.gz nor its unpacked files")
         if digest(files) != self.digest:
@@ -53,13 +52,17 @@ class Source:
         return files
 
     def _download(self, folder: Path) -> None:
-        urls = {p: f"{self.file_host}/{self.repository}/{self.commit}/{p}" for p in self.singly}
-        archive = f"{self.archive_host}/{self.repository}/archive/{self.commit}.tar.gz"
+        if self.singly:
+            root = f"{self.file_host}/{self.repository}/{self.commit}"
+            urls = {path: f"{root}/{path}" for path in self.singly}
+        else:
+            archive = f"{self.archive_host}/{self.repository}/archive/{self.commit}.tar.gz"
+            urls = {f"{self.project}.tar.gz": archive}
         pooch.get_logger().setLevel("WARNING")
-        for name, url in (urls or {f"{self.project}.tar.gz": archive}).items():
+        for name, url in urls.items():
             target = folder / name
             try:
-                downloader = pooch.HTTPDownloader(progressbar=not urls, timeout=60)
+                downloader = pooch.HTTPDownloader(progressbar=not self.singly, timeout=60)
                 pooch.retrieve(url, None, target.name, target.parent, downloader=downloader)
             except OSError as error:
                 raise DataError(
@@ -67,21 +70,36 @@ class Source:
                     "way and pass --source DIR"
                 ) from None
 
-    def _members(self, folder: Path) -> Iterator[tuple[str, bytes]]:
-        """Archives are read in memory, so a member's path is only ever matched, never written."""
-        needed = re.compile(rf"(?:^|/)({self.pattern})$")
+    def _read(self, folder: Path) -> Files:
+        """The needed files, whether they are loose in the folder or in the repository's archive."""
+        files = {}
         for path in sorted(folder.rglob("*")):
-            if match := needed.search(path.as_posix()):
-                yield match[1], path.read_bytes()
+            name = self._needed_name(path.as_posix())
+            if name is not None:
+                files[name] = path.read_bytes()
             elif path.name.startswith(self.project) and path.name.endswith(".tar.gz"):
-                try:
-                    with tarfile.open(path) as archive:
-                        for member in archive:
-                            match = needed.search(member.name) if member.isfile() else None
-                            if match and (file := archive.extractfile(member)):
-                                yield match[1], file.read(LARGEST_MEMBER)
-                except (tarfile.TarError, EOFError, OSError, zlib.error) as error:
-                    raise DataError(f"{path.name} is cut off or damaged ({error})") from None
+                files.update(self._read_archive(path))
+        return files
+
+    def _read_archive(self, path: Path) -> Files:
+        """Archives are read in memory, so a member's path is only ever matched, never written."""
+        files = {}
+        try:
+            with tarfile.open(path) as archive:
+                for member in archive:
+                    name = self._needed_name(member.name)
+                    if name is not None and member.isfile():
+                        file = archive.extractfile(member)
+                        assert file is not None
+                        files[name] = file.read(LARGEST_MEMBER)
+        except (tarfile.TarError, EOFError, OSError, zlib.error) as error:
+            raise DataError(f"{path.name} is cut off or damaged ({error})") from None
+        return files
+
+    def _needed_name(self, path: str) -> str | None:
+        """The end of the path, if it is that of a needed file."""
+        match = re.search(rf"(?:^|/)({self.pattern})$", path)
+        return match.group(1) if match else None
 
 
 def digest(files: Files) -> str:

@@ -8,10 +8,10 @@ from .folders import repost_rows, write_log
 from .sources import Source
 
 CASCADES = Source(
-    "Les1ie/HERI-GCN",
-    "82277e86891fdaef07ecc0a66aa7f9331c43575d",
-    r"topic_cascades/\d+\.csv",
-    "73b1eeacba7539e917dd95b291d0789b4164d5f871988788120b957468575a8b",
+    repository="Les1ie/HERI-GCN",
+    commit="82277e86891fdaef07ecc0a66aa7f9331c43575d",
+    pattern=r"topic_cascades/\d+\.csv",
+    digest="73b1eeacba7539e917dd95b291d0789b4164d5f871988788120b957468575a8b",
 )
 CREDIT = f"""\
 weibo: a 5% sample of WbTopic, collected by Wu, Zhou, Liu, Li and Gu (ICDE 2022). It comes from
@@ -29,12 +29,17 @@ def prepare(folder: Path, source: Path | None) -> None:
             if row["origin_id"]:
                 users[row["origin_id"]].add(row["uid"])
             else:
-                authors[row["id"]] = row["uid"]
-                times[row["id"]] |= {row["created_at"][:19]} - {""}
-                hashtags[row["id"]].add(f"tag{Path(name).stem}")
-    rows = [
-        (post, author, min(times[post], default=""), " ".join(sorted(hashtags[post])))
-        for post, author in authors.items()
-    ]
-    audiences = ((post, sorted(users[post] - {author})) for post, author in authors.items())
-    write_log(folder, [("post_id", "author_id", "time", "text"), *rows], repost_rows(audiences))
+                post = row["id"]
+                authors[post] = row["uid"]
+                hashtags[post].add(f"tag{Path(name).stem}")
+                if row["created_at"]:
+                    times[post].add(row["created_at"][:19])  # to the second
+
+    rows = [["post_id", "author_id", "time", "text"]]
+    audiences = []
+    for post, author in authors.items():
+        time = min(times[post], default="")
+        text = " ".join(sorted(hashtags[post]))
+        rows.append([post, author, time, text])
+        audiences.append((post, sorted(users[post] - {author})))
+    write_log(folder, rows, repost_rows(audiences))
