@@ -179,7 +179,7 @@ def test_the_second_of_two_copies_is_told_what_to_do(path):
 
 def test_only_an_empty_file_gives_way_to_another_planner(path):
     planner = Planner(["zed"], 1)
-    for content in (path.read_text(), path.read_text()[:-9], "id,text\n", '{"format": 3}'):
+    for content in (path.read_text(), path.read_text()[:-9], "id,text\n", '{"format": 4}'):
         path.write_text(content)
         with pytest.raises(FileExistsError):
             planner.save(path)
@@ -239,8 +239,8 @@ def test_damaged_and_newer_files(path):
         path.write_text(damaged)
         with pytest.raises(ValueError, match="json is damaged"):
             Planner.load(path)
-    path.write_text(text.replace('"format": 2', '"format": 3'))
-    with pytest.raises(ValueError, match="newer format 3"):
+    path.write_text(text.replace('"format": 3', '"format": 4'))
+    with pytest.raises(ValueError, match="newer format 4"):
         Planner.load(path)
 
 
@@ -289,7 +289,7 @@ def test_format_1_opens_whole_and_goes_on(name, tmp_path):
     assert list(planner.history()["new"]) == RELEASED["new"]
     assert (planner.campaign, planner.round, planner.waiting) == (1, 3, [tuple(old["pending"])])
     planner.observe({"bo": ["u1"]}, "soup tonight"), planner.save(path)
-    assert json.loads(Path(path).read_text())["format"] == 2 and not planner.waiting
+    assert json.loads(Path(path).read_text())["format"] == 3 and not planner.waiting
     assert_same(Planner.load(path, Own() if name == "own" else None), planner)
 
 
@@ -308,3 +308,30 @@ def test_format_2_opens():
     assert (planner.influencers[-1], planner.waiting) == ("dee", ["cup final"])
     assert filed(planner) == [["garlic soup", {"ana": ["u1", "u2"]}], ["bread", {"dee": ["u3"]}]]
     assert planner.undo() == "replace, in round 0 of campaign 1"
+
+
+SAID_AT_FORMAT_2 = json.loads((STORED / "planners-2/said.json").read_text())
+
+
+@pytest.mark.parametrize("name", SAID_AT_FORMAT_2)
+def test_format_2_keeps_its_scaled_rewards_and_its_cap(name, tmp_path):
+    path = Path(shutil.copy(STORED / f"planners-2/{name}.json", tmp_path))
+    assert json.loads(path.read_text())["format"] == 2
+    planner = Planner.load(path)
+    scores = planner.explain(A)["score"].to_dict()
+    assert scores == pytest.approx(SAID_AT_FORMAT_2[name], abs=1e-8)
+
+    planner.save(path)
+    assert json.loads(path.read_text())["format"] == 3
+    assert_same(Planner.load(path), planner)
+
+
+@pytest.mark.parametrize("name", ["lsvi-gt-ucb", "lsvi-ucb", "lsvi-ucb-separate"])
+def test_format_3_keeps_the_present_defaults(name, tmp_path):
+    path = tmp_path / "plan.json"
+    planner = Planner.load(STORED / "planners-2/defaults.json", policy=name)
+    planner.save(path)
+    loaded = Planner.load(path)
+    assert_same(loaded, planner)
+    loaded.save(path)
+    assert json.loads(path.read_text())["planner"]["policy"] == [name, {}]

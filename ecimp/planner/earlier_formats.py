@@ -14,6 +14,11 @@ DEFAULTS_IN_FORMAT_1 = {
     "rl-fat-gt-ucb": {"whole_spreads": True},
     "lsvi-gt-ucb": {"whole_spreads": True, "theorem_bonus": False},
 }
+DEFAULTS_IN_FORMATS_1_AND_2 = {
+    "lsvi-gt-ucb": {"scale_rewards": True, "cap": True},
+    "lsvi-ucb": {"scale_rewards": True, "cap": True},
+    "lsvi-ucb-separate": {"scale_rewards": True, "cap": True},
+}
 
 
 def policy_settings(
@@ -26,6 +31,8 @@ def policy_settings(
             warnings.warn(f"{path}: fresh-reach no longer has {', '.join(stored)}", stacklevel=4)
             settings = {}
         settings = settings | DEFAULTS_IN_FORMAT_1.get(name, {})
+    if version <= 2:
+        settings = DEFAULTS_IN_FORMATS_1_AND_2.get(name, {}) | settings
     return settings
 
 

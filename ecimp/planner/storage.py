@@ -14,7 +14,7 @@ from ..policies import Policy, label, make_policy, recipe
 from . import earlier_formats
 from .journal import Entry, Journal, Message
 
-FORMAT = 2
+FORMAT = 3  # it has the layout of format 2, but some policies have other defaults
 
 
 class Stored(NamedTuple):
