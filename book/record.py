@@ -17,6 +17,7 @@ from making import kernels, pages
 import ecimp
 from ecimp.book import Experiment, record, shared
 from ecimp.book.record import Entry
+from ecimp.book.tuning import tune_again
 from ecimp.files import write_whole
 from ecimp.logs import log_folder
 from ecimp.results import Results
@@ -65,7 +66,8 @@ def stored_arrays(results: Results) -> dict[str, np.ndarray]:
         counts = getattr(results, name)
         arrays[name] = counts.astype(np.min_scalar_type(counts.max()))
     if results.by_post is not None:
-        arrays["by_post"] = results.by_post
+        last_played = np.flatnonzero(results.by_post.any(axis=(0, 1, 2))).max()
+        arrays["by_post"] = results.by_post[..., : last_played + 1]
     return arrays
 
 
@@ -147,9 +149,7 @@ def wrong_tunings(count: int) -> list[str]:
     sample = random.Random(pages.package_digest()).sample(entries, min(count, len(entries)))
     faults = []
     for question, tuned in sample:
-        world = ecimp.load_world(question.dataset, **question.world)
-        policy = ecimp.make_policy(question.policy, **question.settings)
-        if ecimp.tuning.tune(world, policy, jobs=-1, **question.sizes) != tuned:
+        if tune_again(question) != tuned:
             faults.append(f"tunes otherwise, so use --retune: {question}")
     return faults
 

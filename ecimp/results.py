@@ -113,8 +113,9 @@ class Results:
         mean, margin = mean_and_margin(self._earned(policy, when) - self._earned(baseline, when))
         if self.by_post is None:
             return Estimate(float(mean), float(margin))
-        margin = _with_posts(float(margin), self._posts(policy, when), self._posts(baseline, when))
-        return Estimate(float(mean), margin)
+        first = self._posts(policy, when)
+        second = self._posts(baseline, when)
+        return Estimate(float(mean), _with_posts(float(margin), first, second))
 
     def _earned(self, policy: str, when: slice) -> Ints:
         return self.by_campaign[self.index(policy), :, when].sum(axis=-1)
@@ -273,7 +274,9 @@ class Results:
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{k}={self.settings[k]}" for k in ("L", "runs", "campaigns", "rounds"))
-        return f"<Results on {self.settings['world'].get('name')}, {sizes}: {self.policies}>"
+        source = ", from the record" if self.settings.get("recorded") else ""
+        played = list(self.settings["policies"].values())
+        return f"<Results on {self.settings['world'].get('name')}{source}, {sizes}: {played}>"
 
 
 def _by_post(credit: Floats, posts: Ints) -> Floats:

@@ -117,7 +117,7 @@ def trace(
             columns = agent.explain(view) | {"available": view.available[0]}
             chosen = feedback.chosen[0].tolist()
             for k in range(setup.influencers):
-                row = {"campaign": t, "round": view.round, "influencer": k}
+                row: dict[str, Any] = {"campaign": t, "round": view.round, "influencer": k}
                 row["context"] = view.context[0]
                 row |= {name: values[k] for name, values in columns.items()}
                 row["chosen"] = k in chosen

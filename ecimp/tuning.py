@@ -18,7 +18,7 @@ SCREENING_RUNS = 10
 FINAL_SEED = 1001
 FINAL_RUNS = 50
 FINALISTS = 3
-SMALL_GRID = 16  # combinations; a larger grid is searched one setting at a time
+SMALL_GRID = 20  # combinations; a larger grid is searched one setting at a time
 
 
 def tune(

@@ -15,7 +15,7 @@ from typing import Any
 
 import joblib
 import numpy as np
-from joblib.parallel import LokyBackend, get_active_backend
+from joblib.parallel import LokyBackend, SequentialBackend, ThreadingBackend, get_active_backend
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -48,7 +48,7 @@ def play(batches: list[Batch], jobs: int | None, bar: tqdm) -> list[Plays]:
 
 def _on_a_cluster() -> bool:
     backend, _ = get_active_backend()
-    return not isinstance(backend, LokyBackend) and not backend.uses_threads
+    return not isinstance(backend, LokyBackend | SequentialBackend | ThreadingBackend)
 
 
 def _play_in_forks(batches: list[Batch], workers: int, bar: tqdm) -> list[Plays]:

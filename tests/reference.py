@@ -50,7 +50,10 @@ class Reference:
     gamma: str = "1/n"
     whole_spreads: bool = False
     own_hapaxes: bool = False
-    cap: bool = True
+    cap: bool = False
+    scale_rewards: bool = False
+    features: str = "state"
+    long_root: bool = False
     play_all: bool = False
     add_spread: bool = True
     theorem_bonus: bool = True
@@ -70,6 +73,8 @@ class Reference:
                 return None
             n, potential, spread = 1, np.mean(firsts), np.mean(firsts)
         x = log(4 / delta) if delta else log(4 * (len(rounds) + 1))
+        if self.long_root:
+            return potential, spread, (1 + sqrt(2)) * sqrt(spread * x / n + x / (3 * n))
         return potential, spread, (1 + sqrt(2)) * sqrt(spread * x / n) + x / (3 * n)
 
     def fat_gt(self, k, past, rounds, context):
@@ -85,12 +90,23 @@ class Reference:
     def rl_fat_gt(self, k, past, rounds, context):
         return self.averaged(k, past, rounds, self.delta)
 
-    def features(self, k, rounds, context, shared):
-        context = np.array(context) / self.context_scale
+    def phi(self, k, rounds, context, shared):
+        scaled = np.array(context) / self.context_scale
         if shared:
-            return np.array([*context, *(k == other for other in range(self.K))], float)
+            return np.array([*scaled, *(k == other for other in range(self.K))], float)
         n = len(spreads_of(k, rounds))
-        return np.array([*context, n / self.H, last_reward(k, rounds) / self.scale, 1])
+        r = last_reward(k, rounds)
+        states = {
+            "state": [*scaled, n / self.H, r / self.scale, 1],
+            "raw": [*context, n, r],
+            "short": [*scaled, r / self.scale, 1],
+        }
+        return np.array(states[self.features], float)
+
+    @property
+    def unit(self):
+        """How many users LSVI counts as 1."""
+        return self.scale if self.scale_rewards else 1
 
     def q_function(self, members, past, h, d, shared):
         """Eq. 6 and 7 for round h, from the plays of these influencers."""
@@ -104,21 +120,21 @@ class Reference:
                 value = 0
                 if h + 1 < self.H:
                     state = campaign[: h + 1], campaign[h + 1][0], shared
-                    value = max(0, *(next_q(self.features(j, *state)) for j in members))
-                phi = self.features(k, campaign[:h], context, shared)
+                    value = max(0, *(next_q(self.phi(j, *state)) for j in members))
+                phi = self.phi(k, campaign[:h], context, shared)
                 sigma += np.outer(phi, phi)
-                b += phi * (credit(k, campaign[: h + 1]) / self.scale + value)
+                b += phi * (credit(k, campaign[: h + 1]) / self.unit + value)
         inverse = np.linalg.inv(sigma)
         zeta = self.c * d * self.H * sqrt(log(2 * d * self.T * self.H / (self.delta or 0.01)))
-        most = self.H - h if self.cap else inf
+        most = (self.H - h) * self.scale / self.unit if self.cap else inf
         return lambda phi: min(phi @ inverse @ b + zeta * sqrt(phi @ inverse @ phi), most)
 
     def lsvi_separate(self, k, past, rounds, context, shared=False):
         if not any(spreads_of(k, campaign) for campaign in [*past, rounds]):
             return inf
-        phi = self.features(k, rounds, context, shared)
+        phi = self.phi(k, rounds, context, shared)
         members = range(self.K) if shared else [k]
-        return self.scale * self.q_function(members, past, len(rounds), len(phi), shared)(phi)
+        return self.unit * self.q_function(members, past, len(rounds), len(phi), shared)(phi)
 
     def lsvi(self, k, past, rounds, context):
         return self.lsvi_separate(k, past, rounds, context, shared=True)

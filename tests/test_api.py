@@ -29,6 +29,7 @@ MAIN = [
     "make_policy",
     "Policy",
     "Planner",
+    "Experiment",
     "book.Experiment",
 ]
 
@@ -37,10 +38,12 @@ def callables():
     """All that the page shows with a signature. A name that ends in () is shown without."""
     for name, bare, has_members, members in ENTRY.findall(PAGE):
         entry = pkgutil.resolve_name(name)
+        module = inspect.getmodule(entry)
         shown = {} if bare else {name: entry}
         for member in re.findall(r"\w+", members) or (vars(entry) if has_members else ()):
             thing = getattr(entry, member, None)  # an attribute may have no value in the class
-            if member[0] != "_" and inspect.getmodule(thing) is inspect.getmodule(entry):
+            ours = getattr(thing, "__module__", "").startswith("ecimp.")
+            if member[0] != "_" and (ours if members else inspect.getmodule(thing) is module):
                 shown[f"{name}.{member}"] = thing
         for each, thing in shown.items():
             if callable(thing) and ":meta private:" not in (thing.__doc__ or ""):
@@ -92,7 +95,7 @@ def examples():
 @pytest.mark.parametrize("example", list(examples()))
 def test_an_example_works_with_only_the_imports_that_the_page_gives(example, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("ECIMP_CACHE", str(tmp_path))
+    monkeypatch.delenv("ECIMP_BUILD")
     example.globs = {"ecimp": ecimp, "np": np, "pd": pd, "__name__": "__main__"}
     runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
     failed = runner.run(example, out=sys.stdout.write).failed

@@ -48,3 +48,13 @@ def test_one_job_runs_here(client):
     with joblib.parallel_config(backend="dask", client=client):
         here = ecimp.run(world, "random", jobs=1, **SIZES)
     np.testing.assert_array_equal(here.rewards, ecimp.run(world, "random", **SIZES).rewards)
+
+
+def test_a_cluster_that_runs_other_code_is_refused(client, monkeypatch):
+    monkeypatch.setattr(ecimp.estimators, "good_turing_bonus", lambda spread, plays, x: -9 * spread)
+    world = ecimp.load_world("topical", users=900, influencers=4)
+    with (
+        joblib.parallel_config(backend="dask", client=client),
+        pytest.raises(RuntimeError, match="play 'fat-gt-ucb' otherwise.*jobs=1"),
+    ):
+        ecimp.run(world, "fat-gt-ucb", **SIZES)

@@ -9,7 +9,7 @@ import pytest
 from helpers import SMALL, Fixed, Overlapping
 
 import ecimp
-from ecimp.ridge import Ridges
+from ecimp.ridge import KeptStates, Ridges
 from ecimp.worlds.base import Prospects
 
 
@@ -158,7 +158,7 @@ def test_the_ledger_checks_who_was_played(chosen):
     [
         lambda ridges: ridges.add(np.array([[10**6]]), np.ones((1, 1, 2))),
         lambda ridges: ridges.add(np.array([[0]]), np.ones((1, 1, 9))),
-        lambda ridges: ridges.watch(np.array([[-1]]), np.ones((1, 1, 1, 2))),
+        lambda ridges: KeptStates(ridges, 1, 4).add(np.array([[-1]]), np.ones((1, 1, 1, 2))),
         lambda ridges: ridges.fit(np.ones((1, 10**6))),
         lambda ridges: ridges.query(np.ones((9, 3, 1, 2))),
     ],

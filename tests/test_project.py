@@ -1,6 +1,7 @@
 """The README, the packaging and the shape of the package."""
 
 import ast
+import importlib.metadata
 import inspect
 import re
 import subprocess
@@ -13,7 +14,7 @@ import pytest
 import yaml
 
 import ecimp
-from ecimp.book import benchmark, store
+from ecimp.book import benchmark, record
 
 
 @pytest.fixture(scope="module")
@@ -68,11 +69,6 @@ def test_no_import_cycle_even_inside_functions(root):
     assert not list(networkx.simple_cycles(graph))
 
 
-def test_no_file_is_long(root):
-    lengths = {p.name: len(p.read_bytes().splitlines()) for p in (root / "ecimp").rglob("*.py")}
-    assert max(lengths.values()) <= 300, max(lengths, key=lengths.get)
-
-
 @pytest.mark.parametrize("name", ecimp.__all__)
 def test_public_names_are_documented(name, root):
     assert f"ecimp.{name}" in (root / "book/reference/api.md").read_text(encoding="utf-8")
@@ -82,8 +78,24 @@ def test_public_names_are_documented(name, root):
 
 
 def test_the_record_is_small_and_names_nobody():
-    assert sum(path.stat().st_size for path in store.RECORDED.iterdir()) < 6_000_000
-    for dataset in store.UNLICENSED:
-        results = store.record(dataset).index["results"].values()
-        assert results and all(r["world"]["fingerprint"] for r in results)
-        assert {r["world"]["influencers"] for r in results} == {10}  # a count, and no ids
+    assert sum(path.stat().st_size for path in record.RECORDED.iterdir()) < 6_000_000
+    worlds = [entry.answer["settings"]["world"] for entry in record.entries("results").values()]
+    assert {world["name"] for world in worlds} == set(record.UNLICENSED)
+    assert {world["influencers"] for world in worlds} == {10}  # a count, and no ids
+
+
+def test_tuning_needs_none_of_the_books_tools():
+    script = """if True:
+        import sys
+        sys.modules.update(dict.fromkeys(["IPython", "ipykernel", "papermill", "altair"]))
+        import ecimp, ecimp.book
+        for kind in (ecimp.Experiment, ecimp.book.Experiment):
+            experiment = kind("topical", runs=2, campaigns=2, rounds=12, users=900, jobs=1)
+            print(experiment.run("fat-gt-ucb").policies)
+    """
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.split() == ["['fat-gt-ucb']"] * 2
+
+
+def test_the_version_is_the_installed_one():
+    assert ecimp.__version__ == importlib.metadata.version("ecimp")

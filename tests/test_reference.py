@@ -10,11 +10,13 @@ from ecimp import draws
 
 SETTINGS = {
     "as printed": {},
-    "no fatigue": {"c": 0.002, "eta": 0.3, "gamma": "1", "play_all": True, "add_spread": False},
-    "capped": {"c": 0.06, "delta": 0.2, "gamma": "1/sqrt(n)"},
-    "no cap": {"c": 0.06, "cap": False, "own_hapaxes": True},
+    "no fatigue": {"c": 0.05, "eta": 0.3, "gamma": "1", "play_all": True, "add_spread": False},
+    "capped": {"c": 1.5, "cap": True, "delta": 0.2, "gamma": "1/sqrt(n)"},
+    "scaled": {"c": 0.06, "scale_rewards": True, "own_hapaxes": True},
+    "scaled and capped": {"c": 0.06, "scale_rewards": True, "cap": True},
     "whole spreads": {"c": 0.0, "whole_spreads": True, "theorem_bonus": False},
-    "Good-Turing is heard": {"c": 0.0, "delta": 0.2, "own_hapaxes": True},
+    "raw state": {"c": 0.02, "features": "raw", "long_root": True},
+    "short state": {"c": 0.1, "features": "short", "delta": 0.2, "own_hapaxes": True},
 }
 
 
@@ -25,6 +27,8 @@ def test_scores_choices_and_rewards_match(name, settings, K, L, H):
     T, world = 6, Overlapping(K)
     world.context_scale = 0.5 * L
     own = {key: value for key, value in settings.items() if hasattr(ecimp.POLICIES[name], key)}
+    if name == "lsvi-ucb":
+        own.pop("features", None)
     policy, sizes = ecimp.make_policy(name, **own), {"L": L, "campaigns": T, "rounds": H, "seed": 5}
     results = ecimp.run(world, policy, runs=2, **sizes)
     reference = Reference(K, T, H, world.reward_scale, world.context_scale, **own)
@@ -40,7 +44,8 @@ def test_scores_choices_and_rewards_match(name, settings, K, L, H):
 
 
 def test_both_sides_of_equation_12_decide_in_the_reference_world():
-    trace = ecimp.trace(Overlapping(), "lsvi-gt-ucb", L=2, campaigns=6, rounds=4, seed=5)
+    policy = ecimp.make_policy("lsvi-gt-ucb", **SETTINGS["short state"])
+    trace = ecimp.trace(Overlapping(), policy, L=2, campaigns=6, rounds=4, seed=5)
     assert set(trace["decided_by"]) == {"lsvi", "good_turing", "never_played"}
 
 

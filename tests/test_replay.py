@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ecimp
-from ecimp.book import tuning
+from ecimp import tuning
 from ecimp.book.noise import made_up_log
 from ecimp.intervals import margin_over_posts, mean_and_margin
 

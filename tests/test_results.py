@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import SMALL, Overlapping
+from helpers import SMALL, Fixed, Overlapping
 from scipy import stats
 
 import ecimp
@@ -113,3 +113,18 @@ def test_joining_equals_running_together(tmp_path):
         first.join(together)
     with pytest.raises(ValueError, match="their seed differs"):
         first.join(ecimp.run(world, "oracle", seed=1, **sizes))
+
+
+@pytest.mark.parametrize("other", [Fixed([0], [1, 2]), Fixed([1, 2], [0], [0]), Fixed([0, 1], [2])])
+def test_one_class_of_world_with_other_arguments_is_not_joined(other):
+    first = ecimp.run(Fixed([0], [2]), "random", **SMALL)
+    assert len(first.join(ecimp.run(Fixed([0], [2]), "oracle", **SMALL)).policies) == 2
+    with pytest.raises(ValueError, match="their world differs"):
+        first.join(ecimp.run(other, "oracle", **SMALL))
+
+
+def test_results_saved_with_no_fingerprint_join_with_a_warning():
+    earlier = ecimp.run(Overlapping(), "random", **SMALL)
+    earlier.settings["world"] = {"name": "Overlapping"}
+    with pytest.warns(UserWarning, match="no fingerprint of Overlapping"):
+        assert len(earlier.join(ecimp.run(Overlapping(), "oracle", **SMALL)).policies) == 2

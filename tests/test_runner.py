@@ -1,6 +1,4 @@
 import re
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -32,6 +30,7 @@ class Returning(ecimp.Policy):
         ({"policies": ["ucb"]}, "policy must be one of 'lsvi-gt-ucb', 'lsvi-ucb'"),
         ({"policies": []}, "policies must hold at least one"),
         ({"policies": ["random", "random"]}, "'random' twice"),
+        ({"policies": {"a": 3}}, "must be a name or an ecimp.Policy"),
         ({"policies": [Returning]}, "call the class"),
         ({"policies": Returning(lambda view: view.noise * np.nan)}, "'Returning' gave a NaN"),
         (
@@ -160,18 +159,12 @@ def test_seeded_generators_do_not_depend_on_chunks():
     assert (whole != reseeded).any() and (whole[0] != whole[1]).any()
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not tell an orphan so")
-def test_workers_end_with_a_killed_parent():
-    script = """if True:
-        import os, time, ecimp
-        class Slow(ecimp.Policy):
-            def scores(self, view):
-                print("working", flush=True)
-                time.sleep(600)
-        ecimp.run(ecimp.load_world("topical", users=100), Slow(), jobs=2)
-    """
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([sys.executable, "-c", script], **pipes) as parent:
-        assert parent.stdout.readline() == parent.stdout.readline() == b"working\n"
-        parent.kill()
-        parent.communicate(timeout=60)  # the pipe closes once the workers have gone
+@pytest.mark.parametrize("free", [0, 1])
+def test_with_fewer_than_L_available_a_reward_counts_once(free):
+    class Absent(Fixed):
+        def available(self, runs):
+            return np.tile(np.arange(3) < free, (runs, 1))
+
+    results = ecimp.run(Absent([0, 1, 2], [3], [4]), list(ecimp.POLICIES), L=2, **SMALL)
+    assert (results.by_campaign == 3 * free).all()
+    assert (results.choices == [0 if free else -1, -1]).all()

@@ -66,7 +66,8 @@ def run(notebook: NotebookNode, **options: Any) -> NotebookNode:
     """Execute a notebook on one core. A fork saves some 4 s of imports; Windows has none."""
     os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
     os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # a notice from the kernel's debugger
-    os.environ |= dict.fromkeys(("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "PYTHONUTF8"), "1")
+    for switch in ("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "PYTHONUTF8"):
+        os.environ[switch] = "1"
     if sys.platform == "win32":
         return execute(notebook, **options)
     if str(FOLDER) not in (paths := os.environ.get("PYTHONPATH", "")):

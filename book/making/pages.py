@@ -90,7 +90,7 @@ class Page(NamedTuple):
 
     def has_experiments(self) -> bool:
         """Whether it may ask for anything that the record holds."""
-        return re.search(rb"Experiment\(|readings\.", self.path.read_bytes()) is not None
+        return re.search(rb"Experiment\(|claims\.cases", self.path.read_bytes()) is not None
 
     def kept(self) -> Path:
         """Where the executed notebook is, if nothing that it depends on has changed."""

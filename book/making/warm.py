@@ -12,9 +12,8 @@ with subprocess.Popen([sys.executable, "-c", "import gc; gc.disable(); import ma
 
     for module in ("ecimp.book.charts", "ipykernel.debugger"):
         importlib.import_module(module)
-    for experiment in map(Experiment, ("twitter", "weibo", "travel")):
-        if not experiment.recorded:
-            experiment.world.describe()  # its log stays in memory
+    for name in ("twitter", "weibo"):
+        Experiment(name)  # its log stays in memory
 importlib.import_module("making.loops")
 gc.freeze()
 gc.enable()

@@ -45,7 +45,7 @@ def set_knobs(notebook: NotebookNode, knobs: dict[str, Any]) -> None:
 def execute(notebook: NotebookNode, **options: Any) -> NotebookNode:
     """Run a notebook with papermill in this environment, and leave no trace of the machine."""
     os.environ["JUPYTER_PATH"] = str(Path(sys.prefix, "share", "jupyter"))  # no other python3
-    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")  # as it tidies up workers
+    os.environ["TQDM_DISABLE"] = "1"  # a bar would leave its frames in the page
     done = papermill.execute_notebook(
         notebook, None, progress_bar=False, extra_arguments=["--log-level=CRITICAL"], **options
     )

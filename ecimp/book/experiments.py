@@ -1,20 +1,22 @@
 """The book's experiments, in which the record stands in for absent data and for long waits."""
 
+import functools
 import hashlib
 import inspect
 import json
 import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from .. import experiment
-from ..logs import SHIPPED, log_folder
+from ..logs import SHIPPED, Log, log_folder, read_log
 from ..policies import PAPER_POLICIES, Policies, Policy, as_policy, recipe
 from ..policies.settings import Settings, changed, open_grid, played
 from ..results import Results
-from ..worlds import SIMULATED, ReplayWorld, World
+from ..worlds import SIMULATED, ReplayWorld, World, load_world
 from ..worlds.base import CAMPAIGNS, ROUNDS
 from . import record, shared
 from .record import UNLICENSED, MissingData, Question
@@ -48,7 +50,12 @@ class Experiment(experiment.Experiment):
         if self.recorded:
             self._fingerprint = record.fingerprint(self._name, self._changed_settings())
             return
-        super()._load(settings)
+        if self._name in UNLICENSED and not settings.keys() & {"columns", "encoding", "reposts"}:
+            files = sorted(path for path in log_folder(self._name).iterdir() if path.is_file())
+            contents = hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
+            self._world = load_world(_log(self._name, contents), **settings)
+        else:
+            super()._load(settings)
         if self._name in (*SIMULATED, *SHIPPED, *UNLICENSED):
             description = json.dumps(self.world.describe(), sort_keys=True)
             self._fingerprint = hashlib.sha256(description.encode()).hexdigest()[:16]
@@ -124,32 +131,30 @@ class Experiment(experiment.Experiment):
         compute: Callable[[dict[str, Policy]], dict[str, Any]],
     ) -> dict[str, Any]:
         """An answer for each policy: from the record, from another page of a build, or computed."""
-        questions = {label: self._question(kind, policy) for label, policy in policies.items()}
-        answers = {label: self._known(kind, question) for label, question in questions.items()}
-        missing = {label: policies[label] for label in policies if answers[label] is None}
+        asked = {label: self._question(kind, policy) for label, policy in policies.items()}
+        questions = {label: question for label, question in asked.items() if question}
+        found = self._recorded_answers(kind, questions)
+        for label in questions.keys() - found.keys():
+            earlier = None if self.recorded else shared.answer(kind, questions[label])
+            if earlier is not None:
+                found[label] = earlier
+        missing = {label: policy for label, policy in policies.items() if label not in found}
         if missing:
-            answers |= compute(missing)
-        for label in missing:
-            question = questions[label]
-            if question:
-                shared.keep(kind, question, answers[label])
-        return answers
+            found |= compute(missing)
+        for label in missing.keys() & questions.keys():
+            shared.keep(kind, questions[label], found[label])
+        return {label: found[label] for label in policies}
 
-    def _known(self, kind: str, question: Question | None) -> Any:
-        if question is None:
-            return None
-        if self.recorded:
-            from_record = True
-        elif "ECIMP_RECOMPUTE" in os.environ:
-            from_record = kind == "tuned"
-        else:
-            from_record = kind != "results"
-        found = record.answer(kind, question) if from_record else None
-        if found is None:
-            return None if self.recorded else shared.answer(kind, question)
-        self.kinds_recorded.add(kind)
-        if "ECIMP_RECOMPUTE" in os.environ:
-            shared.keep(kind, question, found)  # it is still in use, so it stays in the record
+    def _recorded_answers(self, kind: str, questions: dict[str, Question]) -> dict[str, Any]:
+        recomputing = "ECIMP_RECOMPUTE" in os.environ
+        saves_a_long_wait = kind == "tuned" or (kind == "totals" and not recomputing)
+        if not (self.recorded or saves_a_long_wait):
+            return {}
+        found = record.answers(kind, questions)
+        for label, answer in found.items():
+            self.kinds_recorded.add(kind)
+            if recomputing:  # it is still in use, so it stays in the record
+                shared.keep(kind, questions[label], answer)
         return found
 
     def _question(self, kind: str, policy: Policy) -> Question | None:
@@ -176,6 +181,12 @@ class Experiment(experiment.Experiment):
         parameters = inspect.signature(SIMULATED.get(self._name, ReplayWorld)).parameters
         defaults = {name: parameter.default for name, parameter in parameters.items()}
         return {n: v for n, v in self._settings.items() if repr(v) != repr(defaults.get(n))}
+
+
+@functools.lru_cache(maxsize=2)
+def _log(name: str, contents: str) -> Log:
+    """A page has many experiments on one log, which takes seconds to read."""
+    return read_log(name)
 
 
 def best_of(results: Results, policies: Sequence[str] = PAPER_POLICIES) -> str:

@@ -82,12 +82,16 @@ def forget() -> None:
     entries.cache_clear()
 
 
-def answer(kind: str, question: Question) -> Any:
-    """The recorded answer; None if there is none, or if the policy has been changed since."""
-    entry = entries(kind).get(question.key)
-    if entry is None or not is_current(question.policy):
-        return None
-    return results_of(entry) if kind == "results" else entry.answer
+def answers(kind: str, questions: dict[str, Question]) -> dict[str, Any]:
+    """The recorded answers to any of these, unless the policy has been changed since."""
+    recorded = entries(kind)
+    found = {label: recorded[each.key] for label, each in questions.items() if each.key in recorded}
+    current = set(filter(is_current, {entry.question.policy for entry in found.values()}))
+    return {
+        label: results_of(entry) if kind == "results" else entry.answer
+        for label, entry in found.items()
+        if entry.question.policy in current
+    }
 
 
 def results_of(entry: Entry) -> Results:

@@ -6,6 +6,7 @@ The paper does not define φ, and describes the state in more than one way.
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..arrays import Floats
 from ..campaign import Setup, View
@@ -13,7 +14,7 @@ from ..campaign import Setup, View
 FeatureMap = Callable[[View, Setup], Floats]
 
 
-def _context_and(view: View, context: Floats, *columns: Floats | float) -> Floats:
+def _context_and(view: View, context: Floats, *columns: ArrayLike) -> Floats:
     """The context for each influencer, followed by these columns, each (runs, influencers)."""
     runs, K = view.plays.shape
     size = context.shape[1]

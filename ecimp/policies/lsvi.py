@@ -11,7 +11,7 @@ from ..arrays import Floats, Ints
 from ..campaign import Campaign, Feedback, Setup, View
 from ..ridge import KeptStates, Ridges
 from .base import Grid, Policy, untried_first
-from .features import FEATURES, FeatureMap, state_features  # noqa: F401
+from .features import FEATURES, FeatureMap
 
 
 class LSVIFormulas:

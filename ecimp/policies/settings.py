@@ -28,24 +28,20 @@ def played(policy: Policy) -> str:
 def played_settings(policy: Policy) -> Settings:
     """A dataclass's changed fields, and any other class's arguments and tunable attributes."""
     fields = getattr(policy, "__dataclass_fields__", {})
-    attributes = vars(policy)
-    typed = typed_arguments(policy)
-    found = {}
-    for name in dict.fromkeys([*typed, *_parameters(policy), *_class_grid(policy)]):
-        if name in fields:
+    found = {name: value for name, value in typed_arguments(policy).items() if name not in fields}
+    for name in dict.fromkeys([*found, *_parameters(policy), *_class_grid(policy)]):
+        if name in fields or name not in vars(policy):
             continue
-        if name in typed:
-            changed_since = name in attributes and attributes[name] is not typed[name]
-            found[name] = _edits(policy).get(name, typed[name]) if changed_since else typed[name]
-        elif name in attributes and attributes[name] is not _default(policy, name):
-            found[name] = attributes[name]
+        expected = found.get(name, _default(policy, name))
+        if vars(policy)[name] is not expected and name in _edits(policy):
+            found[name] = vars(policy)[name]
     return policy.settings() | found
 
 
 def typed_arguments(policy: Policy) -> Settings:
     """The arguments that the policy's constructor was given, by name."""
     call = _constructor_call(policy)
-    typed = {}
+    typed: Settings = {}
     for name, value in call.arguments.items():
         if call.signature.parameters[name].kind is Parameter.VAR_KEYWORD:
             typed |= value

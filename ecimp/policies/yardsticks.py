@@ -11,7 +11,7 @@ from ..arrays import Floats, Ints
 from ..campaign import Feedback, Setup, View
 from ..kalman import Filters
 from .base import Policy, untried_first
-from .lsvi import state_features
+from .features import state_features
 
 
 class Random(Policy):
@@ -100,8 +100,8 @@ class LinTS(Policy):
     name = "lin-ts"
     grid: ClassVar = {
         "logarithm": [False, True],
-        "noise": [0.003, 0.01, 0.03, 0.1, 0.3],
-        "eta": [0.003, 0.03, 0.1, 3.0],
+        "noise": [0.01, 0.03, 0.1],
+        "eta": [0.003, 0.1, 3.0],
     }
     noise: float = 0.1
     eta: float = 0.1
