@@ -53,6 +53,7 @@ def test_one_job_runs_here(client):
 def test_a_cluster_that_runs_other_code_is_refused(client, monkeypatch):
     monkeypatch.setattr(ecimp.estimators, "good_turing_bonus", lambda spread, plays, x: -9 * spread)
     world = ecimp.load_world("topical", users=900, influencers=4)
+    client.wait_for_workers(2)  # with one, the work would stay here
     with (
         joblib.parallel_config(backend="dask", client=client),
         pytest.raises(RuntimeError, match="play 'fat-gt-ucb' otherwise.*jobs=1"),

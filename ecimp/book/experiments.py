@@ -78,6 +78,18 @@ class Experiment(experiment.Experiment):
         constants = {"c": PAPER_C.get(self._name, 0.0005)} if hasattr(policy, "c") else {}
         return changed(policy, constants | settings)
 
+    def untuned(self, name: str, **settings: Any) -> dict[str, Policy]:
+        """By label: one of the five with any `settings`, as printed and, if other, as it comes.
+
+        Tuning can pick worse settings by chance, so the rival called `name` also plays as these.
+        """
+        printed = self.as_printed(name, **settings)
+        default = changed(as_policy(name), settings)
+        forms = {f"{name}, as printed": printed}
+        if played(default) != played(printed):
+            forms[f"{name}, untuned"] = default
+        return forms
+
     def totals(self, policies: Policies, tune: bool = True) -> pd.DataFrame:
         """Each run's total reward: a column for each of the `policies`. `tune` is as for `run`.
 

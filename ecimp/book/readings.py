@@ -113,8 +113,8 @@ class Case:
         for name in names:
             found.append(self.policy(name, reading))
             if reading["constants"] == "tuned":
-                found.append(make_policy(name, **settings(name, reading)))
-                found.append(self.policy(name, reading | {"constants": "printed"}))
+                experiment = self.experiments[reading["matching"]]
+                found += experiment.untuned(name, **settings(name, reading)).values()
         return found
 
     def totals(self, policies: Iterable[Policy], reading: Reading) -> pd.DataFrame:

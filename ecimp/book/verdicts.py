@@ -26,12 +26,16 @@ class Lead(NamedTuple):
     comparison: Comparison
 
 
+def compare(totals: Totals, policy: str, baseline: str) -> Comparison:
+    """The paired difference between two policies."""
+    if isinstance(totals, Results):
+        return totals.compare(policy, baseline)
+    return Comparison.paired(totals[policy], totals[baseline])
+
+
 def lead(totals: Totals, policy: str, rivals: Iterable[str]) -> Lead:
     """A policy against whichever of its rivals earned the most."""
-    if isinstance(totals, Results):
-        found = [Lead(rival, totals.compare(policy, rival)) for rival in rivals]
-    else:
-        found = [Lead(rival, Comparison.paired(totals[policy], totals[rival])) for rival in rivals]
+    found = [Lead(rival, compare(totals, policy, rival)) for rival in rivals]
     return min(found, key=lambda each: each.comparison.difference)
 
 
