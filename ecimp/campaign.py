@@ -1,4 +1,4 @@
-"""The ledger of a campaign, and what a policy may see of it. Reward is defined here alone."""
+"""The ledger of a campaign, and what a policy may see of it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import draws
-from .arrays import Bools, Floats, Ints, all_below, dense, frozen, offsets_of
+from .arrays import Bools, Floats, Ints, all_below, compiled, frozen, offsets_of
+from .marks import Tally, enter
 
 
 class Setup(NamedTuple):
@@ -60,7 +61,8 @@ class Spreads(NamedTuple):
     def of(cls, plays: Sequence[ArrayLike]) -> "Spreads":
         """Pack `plays`, a list of users for each play. A user listed twice counts once."""
         parts = [np.unique(users) for users in plays]
-        users = np.concatenate([part for part in parts if part.size] or [np.empty(0, np.int32)])
+        filled = [part for part in parts if part.size]  # an empty list would make them all floats
+        users = np.concatenate(filled) if filled else np.empty(0, np.int32)
         return cls(users, offsets_of([part.size for part in parts]))
 
 
@@ -74,7 +76,8 @@ class Activity:
     @cached_property
     def reached(self) -> Bools:
         """(runs, users), whether each user was active."""
-        return frozen((self.marks != 0) & (np.abs(self.marks) <= self.plays))
+        first_play = np.abs(self.marks)
+        return frozen((first_play > 0) & (first_play <= self.plays))
 
 
 class View(NamedTuple):
@@ -131,131 +134,107 @@ class Feedback(NamedTuple):
 
 
 class Campaign:
-    """The ledger of who is active and who activated them, for the runs of a `setup`.
-
-    Plays are numbered from 1. A user's mark is 0 while they are inactive. After that it is the
-    number of the first play to activate them: positive while they are a hapax, then negative.
-    """
+    """The ledger of who is active and who activated them, for the runs of a `setup`."""
 
     def __init__(self, setup: Setup) -> None:
-        self._setup, shape = setup, (setup.runs, setup.influencers)
-        self._everyone = frozen(np.ones(shape, bool))
+        self._setup = setup
+        self._everyone = frozen(np.ones((setup.runs, setup.influencers), bool))
         self._nobody = frozen(np.empty((setup.runs, 0), np.int64))
-        self._sharers = np.zeros(setup.users, np.int32)
-        self._places = np.zeros((setup.runs, setup.influencers * setup.rounds + 1), np.uint32)
-        self._plays = np.zeros((2, *shape), np.int64)  # in this campaign, and in all
-        self.index = -1
-        self.restart()
+        self.index = 0
+        self._open(total_plays=np.zeros((setup.runs, setup.influencers), np.int64))
 
     def restart(self) -> None:
         """Begin the next campaign, in which everyone is new again."""
-        runs, influencers, users, *_ = self._setup
-        narrow = influencers * self._setup.rounds < 2**15  # such marks stay in the CPU's cache
-        self._marks: Ints = np.zeros((runs, users), np.int16 if narrow else np.int32)
-        self._counts = np.zeros((3, runs, influencers, self._setup.rounds))
-        self._last_reward = np.zeros((runs, influencers))
-        self._plays[0] = self._done = self.round = 0
         self.index += 1
+        self._open(total_plays=self._tally.total_plays)
+
+    def _open(self, total_plays: Ints) -> None:
+        runs = self._setup.runs
+        K = self._setup.influencers
+        H = self._setup.rounds
+        mark_type = np.int16 if K * H < 2**15 else np.int32  # more narrow marks fit in the cache
+        self.round = 0
+        self._plays_made = 0
+        self._tally = Tally(
+            marks=np.zeros((runs, self._setup.users), mark_type),
+            influencer_of=np.zeros((runs, K * H + 1), np.uint32),
+            turn_of=np.zeros((runs, K * H + 1), np.uint32),
+            hapaxes_of=np.zeros((runs, K * H + 1), np.int64),
+            plays=np.zeros((runs, K), np.int64),
+            total_plays=total_plays,
+            last_reward=np.zeros((runs, K)),
+            spreads=np.zeros((runs, K, H)),
+            rewards=np.zeros((runs, K, H)),
+            hapaxes=np.zeros((runs, K, H)),
+        )
+
+    def make_room(self, users: int) -> None:
+        """Grow to hold at least so many `users`, with some to spare so that this is seldom done."""
+        if users > self._setup.users:
+            added = users + users // 4 - self._setup.users
+            marks = np.pad(self._tally.marks, [(0, 0), (0, added)])
+            self._tally = self._tally._replace(marks=marks)
+            self._setup = self._setup._replace(users=marks.shape[1])
 
     @property
     def hapaxes(self) -> Floats:
         """As in `View`, but not a copy, so it changes with each round."""
-        return frozen(self._counts[2])
+        return frozen(self._tally.hapaxes)
 
     def view(self, context: Floats, noise: Floats, available: Bools | None = None) -> View:
-        """The state before a round. `context`, `noise` and `available` are as in `View`."""
-        plays, counts = frozen(self._plays.copy()), frozen(self._counts.copy())
+        """The state before a round.
+
+        `context` is each run's message. `noise` breaks ties. `available` says who can be played,
+        and by default is everyone.
+        """
+        tally = self._tally
         return View(
-            self.index,
-            self.round,
-            frozen(context.copy()),
-            plays[0],
-            plays[1],
-            frozen(self._last_reward.copy()),
-            counts[0],
-            counts[1],
-            counts[2],
-            frozen(noise.copy()),
-            self._everyone if available is None else frozen(available.copy()),
-            self._nobody,
-            Activity(frozen(self._marks), self._done),
+            campaign=self.index,
+            round=self.round,
+            context=_snapshot(context),
+            plays=_snapshot(tally.plays),
+            total_plays=_snapshot(tally.total_plays),
+            last_reward=_snapshot(tally.last_reward),
+            spreads=_snapshot(tally.spreads),
+            rewards=_snapshot(tally.rewards),
+            hapaxes=_snapshot(tally.hapaxes),
+            noise=_snapshot(noise),
+            available=self._everyone if available is None else _snapshot(available),
+            picked=self._nobody,
+            activity=Activity(frozen(tally.marks), self._plays_made),
         )
 
     def record(self, chosen: Ints, spreads: Spreads) -> Feedback:
         """Enter a round's `spreads`. `chosen` is (runs, plays), distinct within each run."""
-        (users, offsets), setup = spreads, self._setup
-        if self.round == setup.rounds or len(offsets) != setup.runs * chosen.shape[1] + 1:
+        setup = self._setup
+        chosen = frozen(chosen)
+        L = chosen.shape[1]
+        if self.round == setup.rounds or len(spreads.offsets) != setup.runs * L + 1:
             raise ValueError(f"a campaign has {setup.rounds} rounds, with one spread for each play")
-        if len(chosen) != setup.runs or not _distinct(chosen := frozen(chosen), setup.influencers):
+        if len(chosen) != setup.runs or not _distinct(chosen, setup.influencers):
             raise ValueError(f"each run must play distinct influencers, below {setup.influencers}")
-        if not all_below(users, setup.users):
+        if not all_below(spreads.users, setup.users):
             raise ValueError(f"users must be numbered from 0 to {setup.users - 1}")
-        spreads = Spreads(frozen(users.astype(np.int32, copy=False)), frozen(offsets))
+        users = frozen(np.ascontiguousarray(spreads.users, np.int32))
+        offsets = frozen(spreads.offsets)
 
-        by_user = self._marks, self._sharers
-        by_play = self._places, self._counts, self._plays, self._last_reward
-        credit, sizes = _enter(chosen, *spreads, self._done, *by_user, *by_play)
-        self._done, self.round = self._done + chosen.shape[1], self.round + 1
-        return Feedback(chosen, frozen(credit), frozen(sizes), spreads)
+        credit, sizes = enter(self._tally, chosen, users, offsets, plays_before=self._plays_made)
+        self._plays_made += L
+        self.round += 1
+        return Feedback(chosen, frozen(credit), frozen(sizes), Spreads(users, offsets))
 
 
-@dense
+def _snapshot(array: np.ndarray) -> np.ndarray:
+    return frozen(array.copy())
+
+
+@compiled  # 13 times as fast as sorting in NumPy
 def _distinct(chosen: Ints, influencers: int) -> bool:
-    last_run = np.full(influencers, -1)
-    for (r, _), k in np.ndenumerate(chosen):
-        if not 0 <= k < influencers or last_run[k] == r:
-            return False
-        last_run[k] = r
+    """Whether each run plays influencers who exist, and none of them twice."""
+    last_played_in = np.full(influencers, -1)
+    for run in range(len(chosen)):
+        for k in chosen[run]:
+            if not 0 <= k < influencers or last_played_in[k] == run:
+                return False
+            last_played_in[k] = run
     return True
-
-
-@dense
-def _enter(
-    chosen: Ints,
-    users: Ints,
-    offsets: Ints,
-    done: int,
-    marks: Ints,
-    sharers: Ints,
-    places: Ints,
-    counts: Floats,
-    plays: Ints,
-    last_reward: Floats,
-) -> tuple[Floats, Ints]:
-    """Mark a round's users and count its hapaxes. Returns each play's credit and size."""
-    (runs, L), (spreads, rewards, hapaxes) = chosen.shape, (counts[0], counts[1], counts[2])
-    credit, sizes = np.zeros((runs, L)), (offsets[1:] - offsets[:-1]).reshape(runs, L)
-    joined = np.empty((len(users), 2), np.int32)  # a user, and a later slot that reached them too
-    for r in range(runs):
-        mark, place, by_place, joins = marks[r], places[r], hapaxes[r].reshape(-1), 0
-        for slot in range(L):
-            play, k, new = done + slot + 1, chosen[r, slot], 0
-            place[play] = k * hapaxes.shape[2] + plays[0, r, k]
-            own = users[offsets[r * L + slot] : offsets[r * L + slot + 1]]
-            for j in range(len(own)):
-                user = np.uint32(own[j])  # an index that cannot be negative is quicker
-                first = mark[user]
-                if first == 0:
-                    mark[user] = play
-                    new += 1
-                    continue
-                if first > 0:  # a second activation ends a hapax
-                    by_place[place[np.uint32(first)]] -= 1
-                    mark[user] = -first
-                if abs(first) > done:  # new in this round, but not to this play alone
-                    joined[joins, 0], joined[joins, 1], joins = user, slot, joins + 1
-                    sharers[user] += 1
-            hapaxes[r, k, plays[0, r, k]] = credit[r, slot] = new
-        for i in range(joins):  # the first to reach a user hands an even part to each other
-            part = 1 / (1 + sharers[joined[i, 0]])
-            credit[r, joined[i, 1]] += part
-            credit[r, abs(mark[joined[i, 0]]) - done - 1] -= part
-        for i in range(joins):
-            sharers[joined[i, 0]] = 0
-        for slot in range(L):
-            k = chosen[r, slot]
-            rewards[r, k, plays[0, r, k]] = last_reward[r, k] = credit[r, slot]
-            spreads[r, k, plays[0, r, k]] = sizes[r, slot]
-            plays[0, r, k] += 1
-            plays[1, r, k] += 1
-    return credit, sizes
