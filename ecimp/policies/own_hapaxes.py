@@ -2,54 +2,43 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints, compiled
+from ..arrays import Floats, Ints
 from ..campaign import Campaign, Feedback, Setup, Spreads
 
 
 class OwnHapaxes:
-    """A second ledger, in which each influencer has a copy of each user who responds to them.
+    """A second ledger, whose "users" are the pairs of an influencer and a user.
 
-    Copies are numbered as they turn up, so that the ledger is small enough for the CPU's cache.
+    Pairs are numbered as they turn up. A mark for every possible pair would take K times the first
+    ledger's memory, and a run on the Twitter log 1.7 times as long.
     """
 
     def __init__(self, setup: Setup) -> None:
-        self._setup, self._copies = setup._replace(users=0), 0
-        self._numbers = np.zeros((setup.influencers, setup.users), np.int32)  # 0 for none yet
-        self._ledger = Campaign(self._setup)
-        self.restart()
+        self._users = setup.users
+        self._numbers = np.zeros(setup.influencers * setup.users, np.int32)  # 0 for none yet
+        self._next_number = 1
+        self._ledger = Campaign(setup._replace(users=self._next_number))
 
     def restart(self) -> None:
         """Begin a campaign."""
-        self._rounds: list[tuple[Ints, Spreads]] = []
         self._ledger.restart()
 
     def add(self, feedback: Feedback) -> None:
-        """Enter a round. A ledger that has run out of room is written out again, larger."""
-        users, offsets = feedback.spreads
-        copies, self._copies = _number(self._numbers, self._copies, feedback.chosen, users, offsets)
-        self._rounds.append((feedback.chosen, Spreads(copies, offsets)))
-        if self._copies >= self._setup.users:
-            self._setup = self._setup._replace(users=self._copies * 5 // 4 + 1)
-            self._ledger = Campaign(self._setup)
-        for chosen, spreads in self._rounds[self._ledger.round :]:
-            self._ledger.record(chosen, spreads)
+        """Enter a round."""
+        pairs = np.repeat(feedback.chosen.astype(np.int64) * self._users, feedback.sizes.ravel())
+        pairs += feedback.spreads.users
+        numbers = self._numbers.take(pairs)
+        if not numbers.all():
+            self._number(np.unique(pairs[numbers == 0]))
+            numbers = self._numbers.take(pairs)
+        self._ledger.record(feedback.chosen, Spreads(numbers, feedback.spreads.offsets))
+
+    def _number(self, new_pairs: Ints) -> None:
+        self._numbers[new_pairs] = self._next_number + np.arange(len(new_pairs))
+        self._next_number += len(new_pairs)
+        self._ledger.make_room(self._next_number)
 
     @property
     def counts(self) -> Floats:
         """As `View.hapaxes`."""
         return self._ledger.hapaxes
-
-
-@compiled
-def _number(numbers: Ints, last: int, chosen: Ints, users: Ints, offsets: Ints) -> tuple[Ints, int]:
-    """The number of each response's copy of its user, and the last number that has been given."""
-    copies = np.empty_like(users)
-    for play, k in enumerate(chosen.ravel()):
-        own = numbers[k]
-        for j in range(np.uint32(offsets[play]), np.uint32(offsets[play + 1])):
-            user = np.uint32(users[j])  # an index that cannot be negative is quicker
-            if not own[user]:
-                last += 1
-                own[user] = last
-            copies[j] = own[user]
-    return copies, last
