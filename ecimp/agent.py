@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import checks, draws
-from .arrays import TIE, Bools, Floats, Ints, compiled, frozen
+from .arrays import TIE, Bools, Floats, Ints, compiled, frozen, offsets_of
 from .campaign import Campaign, Feedback, Setup, Spreads, View
 from .policies import Policy
 
@@ -28,11 +28,14 @@ class Round(NamedTuple):
         cls, context: Floats, chosen: Iterable[int], audiences: Sequence[ArrayLike], runs: int = 1
     ) -> "Round":
         """A round that has happened already, and is the same in every run."""
-        users, offsets = Spreads.of(audiences)
-        starts = (len(users) * np.arange(runs)[:, None] + offsets[:-1]).ravel()
-        spreads = Spreads(np.tile(users, runs), np.append(starts, runs * len(users)))
-        played = np.tile(np.fromiter(chosen, np.int64), (runs, 1))
-        return cls(np.tile(context, (runs, 1)), lambda view, chosen: spreads, None, played)
+        one_run = Spreads.of(audiences)
+        sizes = np.tile(np.diff(one_run.offsets), runs)
+        spreads = Spreads(np.tile(one_run.users, runs), offsets_of(sizes))
+        return cls(
+            context=np.tile(context, (runs, 1)),
+            outcome=lambda view, chosen: spreads,
+            chosen=np.tile(np.fromiter(chosen, np.int64), (runs, 1)),
+        )
 
 
 class Agent:
@@ -41,27 +44,32 @@ class Agent:
     def __init__(self, policy: Policy, setup: Setup) -> None:
         size = int(policy.bytes_per_run(setup))
         checks.within_limit(f"the bytes that a run of {policy.name} keeps", size, LARGEST_RUN)
-        self.setup, self.ledger, self.policy = setup, Campaign(setup), deepcopy(policy)
+        self.setup = setup
+        self.ledger = Campaign(setup)
+        self.policy = deepcopy(policy)
         self.policy.setup = setup
         self.policy.start(setup)
         self._draw_noise()
 
     def play(self, rounds: Iterable[Round]) -> Iterator[tuple[View, Feedback]]:
         """Play rounds of this campaign, and give out each one just before the policy learns it."""
-        for context, outcome, available, chosen in rounds:
-            view = self.view(context, available)
-            if chosen is None:
+        for this_round in rounds:
+            view = self.view(this_round.context, this_round.available)
+            if this_round.chosen is None:
                 chosen = self.choose(view)
             else:
+                chosen = this_round.chosen
                 self.scores(view)  # a policy may count on being asked before it is told
-            feedback = self.ledger.record(chosen, outcome(view, frozen(chosen)))
+            spreads = this_round.outcome(view, frozen(chosen))
+            feedback = self.ledger.record(chosen, spreads)
             yield view, feedback
             self.policy.observe(view, feedback)
 
     def next_campaign(self) -> None:
         """Close the campaign and open an empty one."""
-        runs, K, _, d, *_ = self.setup
-        self.policy.end_campaign(self.ledger.view(np.zeros((runs, d)), np.zeros((runs, K))))
+        no_context = np.zeros((self.setup.runs, self.setup.context_size))
+        no_noise = np.zeros((self.setup.runs, self.setup.influencers))
+        self.policy.end_campaign(self.ledger.view(no_context, no_noise))
         self.ledger.restart()
         self._draw_noise()
 
@@ -85,8 +93,9 @@ class Agent:
     def choose(self, view: View) -> Ints:
         """The best L in each run, or everyone who is available if they are fewer."""
         free = view.available.copy()
-        step = 1 if self.policy.joint else self.setup.L
-        chosen = _take_best(self.scores(view), view.noise, free, step)
+        if not self.policy.joint:
+            return _take_best(self.scores(view), view.noise, free, self.setup.L)
+        chosen = _take_best(self.scores(view), view.noise, free, 1)
         while chosen.shape[1] < self.setup.L and free.any(axis=1).all():
             scores = self.scores(view._replace(picked=frozen(chosen)))
             chosen = np.hstack([chosen, _take_best(scores, view.noise, free, 1)])
@@ -98,7 +107,8 @@ class Agent:
         return {name: self._checked(name, values)[0] for name, values in columns.items()}
 
     def _checked(self, what: str, values: np.ndarray) -> np.ndarray:
-        values, shape = np.asarray(values), (self.setup.runs, self.setup.influencers)
+        values = np.asarray(values)
+        shape = (self.setup.runs, self.setup.influencers)
         if values.shape != shape:
             raise ValueError(
                 f"policy {self.policy.name!r} gave {what} of shape {values.shape}; "
@@ -107,27 +117,41 @@ class Agent:
         return values
 
     def _draw_noise(self) -> None:
-        setup, t = self.setup, self.ledger.index
-        self._noise = draws.noise(setup.seed, setup.run_numbers, t, setup.rounds, setup.influencers)
+        self._noise = draws.noise(
+            seed=self.setup.seed,
+            runs=self.setup.run_numbers,
+            campaign=self.ledger.index,
+            rounds=self.setup.rounds,
+            influencers=self.setup.influencers,
+        )
+
+
+@compiled  # 6 times as fast as NumPy, which would add 3% to the time of LSVI-GT-UCB
+def _take_best(scores: Floats, noise: Floats, free: Bools, count: int) -> Ints:
+    """Each run's `count` best free influencers, who stop being free. Fewer, if a run has fewer."""
+    runs = len(scores)
+    for run in range(runs):
+        count = min(count, int(free[run].sum()))
+    chosen = np.empty((runs, count), np.int64)
+    for run in range(runs):
+        for slot in range(count):
+            best = _best(scores[run], noise[run], free[run])
+            chosen[run, slot] = best
+            free[run, best] = False
+    return chosen
 
 
 @compiled
-def _take_best(scores: Floats, noise: Floats, free: Bools, count: int) -> Ints:
-    """Each run's `count` best free influencers, who stop being free. Noise breaks ties."""
-    runs, K = scores.shape
-    for r in range(runs):
-        count = min(count, int(free[r].sum()))
-    chosen = np.empty((runs, count), np.int64)
-    for r in range(runs):
-        for slot in range(count):
-            top = -np.inf
-            for k in range(K):
-                top = max(top, scores[r, k] if free[r, k] else -np.inf)
-            floor = top - TIE * abs(top) if np.isfinite(top) else top
-            best, luck = 0, -1.0
-            for k in range(K):
-                if free[r, k] & (scores[r, k] >= floor) & (noise[r, k] > luck):
-                    best, luck = k, noise[r, k]
-            chosen[r, slot] = best
-            free[r, best] = False
-    return chosen
+def _best(scores: Floats, noise: Floats, free: Bools) -> int:
+    """The best free influencer. Of those who differ by rounding alone, the one with most noise."""
+    top = -np.inf
+    for k in range(len(scores)):
+        if free[k]:
+            top = max(top, scores[k])
+    floor = top - TIE * abs(top) if np.isfinite(top) else top
+    best = -1
+    for k in range(len(scores)):
+        tied = free[k] and scores[k] >= floor
+        if tied and (best < 0 or noise[k] > noise[best]):
+            best = k
+    return best

@@ -42,7 +42,8 @@ def number(
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(message)
     found = float(value)
-    if not (math.isfinite(found) and (low < found < high if strict else low <= found <= high)):
+    in_range = low < found < high if strict else low <= found <= high
+    if not (math.isfinite(found) and in_range):
         raise ValueError(message)
     return found
 
@@ -50,7 +51,8 @@ def number(
 def one_of(name: str, value: Any, known: Collection[Any]) -> None:
     """Refuse a value that is not among the known ones."""
     if value not in list(known):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, known))}, not {value!r}")
+        choices = ", ".join(map(repr, known))
+        raise ValueError(f"{name} must be one of {choices}, not {value!r}")
 
 
 def switches(owner: object, *names: str) -> None:
