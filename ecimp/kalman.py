@@ -3,6 +3,8 @@
 They are Kalman filters: y = x·θ + noise, where θ may drift from one campaign to the next.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .arrays import Floats, Ints, vectorised
@@ -16,16 +18,20 @@ class Filters:
     """
 
     def __init__(self, influencers: int, prior: Floats, keep: Floats | float = 1.0) -> None:
-        (R, D), K = prior.shape, influencers
-        self.prior, self.keep = prior, keep * np.ones((R, D))
-        self.theta, self.P = np.zeros((R, K, D)), np.zeros((R, K, D, D))  # mean and covariance
+        runs, D = prior.shape
+        self.prior = prior
+        self.keep = keep * np.ones((runs, D))
+        self.theta = np.zeros((runs, influencers, D))  # the mean
+        self.P = np.zeros((runs, influencers, D, D))  # the covariance
         self.P[..., range(D), range(D)] = prior[:, None]
-        self.campaign = np.zeros((R, K), np.int64)  # the one in which those two hold
-        self.squares = np.zeros((R, K))  # of the errors, less the part that was our own doubt
+        self.campaign = np.zeros((runs, influencers), np.int64)  # the one in which those two hold
+        self.squares = np.zeros((runs, influencers))  # of the errors, less the part due to doubt
 
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
         """The mean of x·θ and its variance x'Px, for x of (runs, influencers, D)."""
-        return np.vecdot(x, self.theta), np.maximum(np.vecdot(x, times(self.P, x)), 0)
+        mean = np.vecdot(x, self.theta)
+        variance = np.vecdot(x, times(self.P, x))
+        return mean, np.maximum(variance, 0)
 
     def learn(self, who: Ints, when: Ints, x: Floats, y: Floats, noise: Floats) -> Floats:
         """Take in plays, (runs, plays), by influencers whose `noise` has these variances.
@@ -35,14 +41,25 @@ class Filters:
         check_samples(self.theta, who, x[:, :, None], 1 / self.prior.max())
         if not who.shape == when.shape == y.shape or noise.shape != self.squares.shape:
             raise ValueError("each play must have a campaign and a target, each influencer a noise")
-        return _update(self._state(), self.squares, who, when, x, y, noise)
+        return _learn(self._beliefs(), who, when, x, y, noise)
 
     def advance(self, campaign: int) -> None:
         """Let time pass until this campaign."""
-        _fade_all(self._state(), campaign)
+        _fade_all(self._beliefs(), campaign)
 
-    def _state(self) -> tuple[np.ndarray, ...]:
-        return self.theta, self.P, self.campaign, self.prior, self.keep
+    def _beliefs(self) -> "Beliefs":
+        return Beliefs(self.prior, self.keep, self.theta, self.P, self.campaign, self.squares)
+
+
+class Beliefs(NamedTuple):
+    """The arrays of `Filters`, in a form that a compiled loop can take."""
+
+    prior: Floats
+    keep: Floats
+    theta: Floats
+    P: Floats
+    campaign: Ints
+    squares: Floats
 
 
 def times(matrices: Floats, vectors: Floats) -> Floats:
@@ -50,42 +67,53 @@ def times(matrices: Floats, vectors: Floats) -> Floats:
     return (matrices @ vectors[..., None])[..., 0]
 
 
-@vectorised
-def _update(
-    state: tuple, squares: Floats, who: Ints, when: Ints, x: Floats, y: Floats, noise: Floats
-) -> Floats:
-    D, gain, surprise = x.shape[2], np.empty(x.shape[2]), np.zeros(len(x))
-    for (r, n), k in np.ndenumerate(who):
-        _fade(state, r, k, when[r, n])
-        theta, P, row = state[0][r, k], state[1][r, k], x[r, n]
-        for i in range(D):
-            gain[i] = dot(P[i], row)
-        error, variance = y[r, n] - dot(theta, row), noise[r, k] + dot(gain, row)
-        for i in range(D):
-            step = gain[i] / variance
-            theta[i] += step * error
-            for j in range(D):
-                P[i, j] -= step * gain[j]
-        squares[r, k] += error**2 * noise[r, k] / variance
-        surprise[r] += (error**2 / variance + np.log(variance)) / 2
+@vectorised  # 11 times as fast as NumPy
+def _learn(beliefs: Beliefs, who: Ints, when: Ints, x: Floats, y: Floats, noise: Floats) -> Floats:
+    runs, plays, D = x.shape
+    surprise = np.zeros(runs)
+    Px = np.empty(D)
+    for run in range(runs):
+        for play in range(plays):
+            k = who[run, play]
+            _fade(beliefs, run, k, when[run, play])
+            theta = beliefs.theta[run, k]
+            P = beliefs.P[run, k]
+            features = x[run, play]
+            for i in range(D):
+                Px[i] = dot(P[i], features)
+            error = y[run, play] - dot(theta, features)
+            variance = noise[run, k] + dot(Px, features)
+            _correct(theta, P, Px, error, variance)
+            beliefs.squares[run, k] += error**2 * noise[run, k] / variance
+            surprise[run] += (error**2 / variance + np.log(variance)) / 2
     return surprise
 
 
 @vectorised
-def _fade(state: tuple, r: int, k: int, now: int) -> None:
-    """θ shrinks towards 0, and its covariance grows back towards the prior."""
-    theta, P, campaign, prior, keep = state
-    if now > campaign[r, k] and keep[r].min() < 1:
-        kept = keep[r] ** (now - campaign[r, k])
-        for i in range(len(kept)):
-            theta[r, k, i] *= kept[i]
-            for j in range(len(kept)):
-                P[r, k, i, j] *= kept[i] * kept[j]
-            P[r, k, i, i] += prior[r, i] * (1 - kept[i] ** 2)
-    campaign[r, k] = now
+def _correct(theta: Floats, P: Floats, Px: Floats, error: float, variance: float) -> None:
+    """With the gain g = Px / variance: θ += g·error, and P -= g(Px)'."""
+    for i in range(len(theta)):
+        gain = Px[i] / variance
+        theta[i] += gain * error
+        for j in range(len(theta)):
+            P[i, j] -= gain * Px[j]
 
 
 @vectorised
-def _fade_all(state: tuple, now: int) -> None:
-    for r, k in np.ndindex(state[2].shape):
-        _fade(state, r, k, now)
+def _fade(beliefs: Beliefs, run: int, k: int, now: int) -> None:
+    """θ shrinks towards 0, and its covariance grows back towards the prior."""
+    campaigns_passed = now - beliefs.campaign[run, k]
+    beliefs.campaign[run, k] = now
+    if campaigns_passed > 0 and beliefs.keep[run].min() < 1:
+        kept = beliefs.keep[run] ** campaigns_passed
+        for i in range(len(kept)):
+            beliefs.theta[run, k, i] *= kept[i]
+            for j in range(len(kept)):
+                beliefs.P[run, k, i, j] *= kept[i] * kept[j]
+            beliefs.P[run, k, i, i] += beliefs.prior[run, i] * (1 - kept[i] ** 2)
+
+
+@vectorised  # so that it can share `_fade` with `_learn`
+def _fade_all(beliefs: Beliefs, now: int) -> None:
+    for run, k in np.ndindex(beliefs.campaign.shape):
+        _fade(beliefs, run, k, now)
