@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -37,7 +38,10 @@ def _ridges(setup: Setup, d: int, eta: float) -> Filters:
 
 
 def _learn(ridges: Filters, x: Floats, who: Ints, y: Floats) -> None:
-    ridges.learn(who, 0 * who, x[np.arange(len(x))[:, None], who], y, np.ones(x.shape[:2]))
+    """Teach the ridges of those `who` were played. `x` has a row for every influencer."""
+    runs = np.arange(len(x))[:, None]
+    when = np.zeros_like(who)  # a ridge does not drift, so the campaign makes no difference
+    ridges.learn(who, when, x[runs, who], y, noise=np.ones(x.shape[:2]))
 
 
 def _log_reward(feedback: Feedback, setup: Setup) -> Floats:
@@ -48,7 +52,12 @@ def _log_reward(feedback: Feedback, setup: Setup) -> Floats:
 class LogNormLinUCB(Policy):
     """LinUCB on log(1 + reward), with a regression per influencer that restarts each campaign.
 
-    `eta` is the ridge penalty, and `delta` the chance of failure that sets the bonus.
+    Parameters
+    ----------
+    eta
+        The ridge penalty.
+    delta
+        The chance of failure that sets the bonus.
     """
 
     name = "lognorm-linucb"
@@ -97,6 +106,11 @@ class LinTS(Policy):
     """
 
     name = "lin-ts"
+    grid: ClassVar = {
+        "logarithm": [False, True],
+        "noise": [0.003, 0.01, 0.03, 0.1, 0.3],
+        "eta": [0.003, 0.03, 0.1, 3.0],
+    }
     noise: float = 0.1
     eta: float = 0.1
     logarithm: bool = False
@@ -113,9 +127,12 @@ class LinTS(Policy):
         from scipy.special import ndtri
 
         mean, variance = self._regressions.predict(state_features(view, self.setup))
-        return untried_first(mean + self.noise * np.sqrt(variance) * ndtri(view.noise), view)
+        z = ndtri(view.noise)  # uniform numbers become standard normal ones
+        return untried_first(mean + self.noise * np.sqrt(variance) * z, view)
 
     def observe(self, view: View, feedback: Feedback) -> None:
-        scaled = feedback.rewards / self.setup.reward_scale
-        y = _log_reward(feedback, self.setup) if self.logarithm else scaled
+        if self.logarithm:
+            y = _log_reward(feedback, self.setup)
+        else:
+            y = feedback.rewards / self.setup.reward_scale
         _learn(self._regressions, state_features(view, self.setup), feedback.chosen, y)
