@@ -5,12 +5,12 @@ from scipy.special import expit
 
 import ecimp
 from ecimp.results import mean_and_margin
-from ecimp.worlds import audiences
+from ecimp.worlds.chances import chances
 
 
 def test_the_fast_sigmoid_is_accurate():
     logits, out = np.linspace(-60, 60, 5001, dtype="f4"), np.empty(5001, "f4")
-    audiences.chances(np.stack([logits, 0 * logits]), 0, np.ones(1), 0.0, 1.0, out)
+    chances(np.stack([logits, 0 * logits]), 0, np.ones(1), 0.0, 1.0, out)
     np.testing.assert_allclose(out, expit(logits), rtol=2e-4, atol=1e-15)
 
 

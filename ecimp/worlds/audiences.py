@@ -1,13 +1,10 @@
-"""A world in which each influencer has an audience, whose members respond independently (Eq. 4).
-
-The sampler uses plain IEEE arithmetic, so a key gives the same spread on every processor.
-"""
+"""A world in which each influencer has an audience, whose members respond independently (Eq. 4)."""
 
 import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,16 +12,25 @@ from ..arrays import Floats, Ints, compiled, dense
 from ..campaign import Spreads, View
 from ..draws import uniform
 from .base import Prospects, World, fingerprint
+from .chances import chances
 
-F32 = np.float32
+
+class Terms(NamedTuple):
+    """All that a round's chances depend on."""
+
+    profiles: Floats
+    starts: Ints
+    contexts: Floats  # (runs, context_size)
+    shifts: Floats  # (runs, influencers), taste·context
+    damping: Floats  # (runs, influencers), from fatigue
 
 
 @dataclass(eq=False, repr=False)
 class AudienceWorld(World):
     """A member responds with chance fatigue · sigmoid(bias + (profile + taste)·context)."""
 
-    members: Ints
-    starts: Ints
+    members: Ints  # every audience, laid end to end
+    starts: Ints  # of each audience in members
     profiles: Floats  # a row for each dimension of the context, and a last one for the bias
     tastes: Floats  # (influencers, context_size): the part of a profile that an audience shares
     draw_contexts: Callable[[np.random.Generator, int], Floats]
@@ -40,106 +46,94 @@ class AudienceWorld(World):
     def contexts(self, rng: np.random.Generator, rounds: int) -> Floats:
         return self.draw_contexts(rng, rounds)
 
-    def _terms(self, view: View) -> tuple[Floats, Ints, Floats, Floats, Floats]:
-        shifts = np.einsum("rd,kd->rk", view.context, self.tastes)
-        damping = (view.plays + 1.0) ** -self.settings.get("fatigue", 0)
-        return self.profiles, self.starts, view.context, shifts, damping
+    def _terms(self, view: View) -> Terms:
+        return Terms(
+            profiles=self.profiles,
+            starts=self.starts,
+            contexts=view.context,
+            shifts=np.einsum("rd,kd->rk", view.context, self.tastes),
+            damping=(view.plays + 1.0) ** -self.settings.get("fatigue", 0),
+        )
 
     def spreads(self, view: View, chosen: Ints, keys: Ints) -> Spreads:
-        return Spreads(*_sample(self.members, *self._terms(view), chosen, keys))
+        return _sample(self.members, self._terms(view), chosen, keys)
 
     def prospects(self, view: View) -> Prospects:
-        own = np.tile(np.arange(self.influencers), len(view.plays))
-        chance = _all_chances(*self._terms(view))
-        return Prospects(self.members, self.starts, own, np.arange(len(own) + 1), chance)
+        runs = len(view.plays)
+        return Prospects(
+            members=self.members,
+            starts=self.starts,
+            outcomes=np.tile(np.arange(self.influencers), runs),  # each has one: their audience
+            among=np.arange(runs * self.influencers + 1),
+            chance=_all_chances(self._terms(view)),
+        )
 
     def at(self, campaign: int, campaigns: int) -> World:
         drift = self.settings.get("drift", 0)
         if not drift:
             return self
-        later, rng = copy.copy(self), np.random.default_rng([self.settings["seed"], 1])
-        size = 2 * self.settings["context_strength"]
-        for change in rng.normal(0, size, (campaign, *self.tastes.shape)):
+        later = copy.copy(self)
+        rng = np.random.default_rng([self.settings["seed"], 1])
+        deviation = 2 * self.settings["context_strength"]
+        for change in rng.normal(0, deviation, (campaign, self.influencers, self.context_size)):
             later.tastes = math.sqrt(1 - drift**2) * later.tastes + drift * change
         return later
 
     def describe(self) -> dict[str, Any]:
-        return {**self.settings, "fingerprint": fingerprint(self.members, self.profiles)}
+        return {**self.settings, "fingerprint": fingerprint([self.members, self.profiles])}
 
 
-@dense
-def _exp(x: np.float32) -> np.float32:
-    """exp(x) to about 5 digits. The polynomial vectorises: np.exp takes a run 1.6 times as long."""
-    y = min(max(x, F32(-40)), F32(40)) * F32(1 / 64)
-    tail = F32(1 / 24) + y * (F32(1 / 120) + y * (F32(1 / 720) + y * F32(1 / 5040)))
-    y = F32(1) + y * (F32(1) + y * (F32(1 / 2) + y * (F32(1 / 6) + y * tail)))
-    for _ in range(6):
-        y *= y
-    return y
-
-
-@dense
-def chances(
-    profiles: Floats, first: int, context: Floats, shift: float, damping: float, out: Floats
-) -> None:
-    """damping · sigmoid(shift + bias + profile·context), for the columns from `first` on."""
-    n, d = len(out), len(context)
-    if len(profiles) != d + 1 or first < 0 or first + n > profiles.shape[1]:
-        raise ValueError("the profiles do not fit the context or the audience")
-    bias = profiles[d, first : first + n]
-    for j in range(n):
-        out[j] = bias[j] + F32(shift)
-    for i in range(d):
-        row, y = profiles[i, first : first + n], F32(context[i])
-        for j in range(n):
-            out[j] += row[j] * y
-    for j in range(n):
-        out[j] = F32(damping) / (F32(1) + _exp(-out[j]))
-
-
-@compiled
-def _all_chances(
-    profiles: Floats, starts: Ints, contexts: Floats, shifts: Floats, damping: Floats
-) -> Floats:
-    """The chance of every (influencer, user) pair, in every run."""
-    out = np.empty((len(contexts), starts[-1]), np.float32)
-    for r in range(len(contexts)):
-        for k in range(len(starts) - 1):
-            part = out[r, starts[k] : starts[k + 1]]
-            chances(profiles, starts[k], contexts[r], shifts[r, k], damping[r, k], part)
-    return out
+@compiled  # 5 times as fast as NumPy
+def _sample(members: Ints, terms: Terms, chosen: Ints, keys: Ints) -> Spreads:
+    """Who responds to each play."""
+    runs, L = chosen.shape
+    largest = np.diff(terms.starts).max()
+    users = np.empty(runs * L * largest, np.int32)
+    offsets = np.zeros(runs * L + 1, np.int64)
+    for run in range(runs):
+        for slot in range(L):
+            k = chosen[run, slot]
+            audience = members[terms.starts[k] : terms.starts[k + 1]]
+            chance = np.empty(len(audience), np.float32)
+            _audience_chances(terms, run, k, out=chance)
+            play = run * L + slot
+            count = _respond(audience, chance, keys[run, k], out=users[offsets[play] :])
+            offsets[play + 1] = offsets[play] + count
+    return Spreads(users[: offsets[-1]], offsets)
 
 
 @dense
 def _respond(audience: Ints, chance: Floats, key: np.uint64, out: Ints) -> int:
     """Write the members who respond to the start of `out`, and count them."""
-    n, count = min(len(audience), len(chance), len(out)), np.uint64(0)
-    hit = np.empty(n, np.uint8)
+    n = min(len(audience), len(chance), len(out))
+    hits = np.empty(n, np.uint8)  # 1 or 0; a loop of their own can use vector instructions
     for j in range(n):
-        hit[j] = uniform(key, j) < chance[j]
-    for j in range(n):  # writes always and advances on a hit, to avoid a branch
+        hits[j] = 1 if uniform(key, j) < chance[j] else 0
+    count = 0
+    for j in range(n):  # with `if hits[j]`, a run takes 1.1 times as long
         out[count] = audience[j]
-        count += np.uint64(hit[j])
-    return int(count)
+        count += hits[j]
+    return count
+
+
+@compiled  # 4 times as fast as NumPy
+def _all_chances(terms: Terms) -> Floats:
+    """The chance of every (influencer, user) pair, in every run."""
+    runs, K = terms.shifts.shape
+    out = np.empty((runs, terms.starts[-1]), np.float32)
+    for run in range(runs):
+        for k in range(K):
+            _audience_chances(terms, run, k, out=out[run, terms.starts[k] : terms.starts[k + 1]])
+    return out
 
 
 @compiled
-def _sample(
-    members: Ints,
-    profiles: Floats,
-    starts: Ints,
-    contexts: Floats,
-    shifts: Floats,
-    damping: Floats,
-    chosen: Ints,
-    keys: Ints,
-) -> tuple[Ints, Ints]:
-    (runs, L), sizes = chosen.shape, starts[1:] - starts[:-1]
-    users, offsets = np.empty(runs * L * sizes.max(), np.int32), np.zeros(runs * L + 1, np.int64)
-    chance = np.empty(sizes.max(), np.float32)
-    for play in range(runs * L):
-        r, k, at = play // L, chosen[play // L, play % L], offsets[play]
-        own, audience = chance[: sizes[k]], members[starts[k] : starts[k + 1]]
-        chances(profiles, starts[k], contexts[r], shifts[r, k], damping[r, k], own)
-        offsets[play + 1] = at + np.int64(_respond(audience, own, keys[r, k], users[at:]))
-    return users[: offsets[-1]], offsets
+def _audience_chances(terms: Terms, run: int, k: int, out: Floats) -> None:
+    chances(
+        terms.profiles,
+        first=terms.starts[k],
+        context=terms.contexts[run],
+        shift=terms.shifts[run, k],
+        damping=terms.damping[run, k],
+        out=out,
+    )

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, all_below
+from ..arrays import Bools, Floats, Ints, all_below, offsets_of
 from ..campaign import Spreads, View
 
 ORACLE_SAMPLES = 16
-CAMPAIGNS, ROUNDS = 50, 30  # the paper's T and H
+CAMPAIGNS = 50  # the paper's T
+ROUNDS = 30  # the paper's H
 
 
 class Prospects(NamedTuple):
@@ -22,22 +23,23 @@ class Prospects(NamedTuple):
     of some trial rounds each member was activated.
     """
 
-    members: Ints
+    members: Ints  # the users of every outcome, laid end to end
     starts: Ints  # of each outcome in members
-    outcomes: Ints
+    outcomes: Ints  # the numbers of every play's outcomes, laid end to end
     among: Ints  # where the outcomes of each (run, influencer) start
     chance: Floats | None = None  # (runs, members)
     trials: Ints | None = None  # (members, words), with a bit for each trial
 
     def check(self, runs: int, influencers: int, users: int) -> None:
         """Refuse numbers that are out of range, since the oracle's loop does not look."""
-        members, starts, outcomes, among, chance, trials = self
-        limits = users, len(members) + 1, len(starts) - 1, len(outcomes) + 1
         if not (
-            all(map(all_below, self[:4], limits))
-            and len(among) == runs * influencers + 1
-            and (chance is None or chance.shape == (runs, len(members)))
-            and (trials is None or trials.shape[:-1] == members.shape)
+            all_below(self.members, users)
+            and all_below(self.starts, len(self.members) + 1)
+            and all_below(self.outcomes, len(self.starts) - 1)
+            and all_below(self.among, len(self.outcomes) + 1)
+            and len(self.among) == runs * influencers + 1
+            and (self.chance is None or self.chance.shape == (runs, len(self.members)))
+            and (self.trials is None or self.trials.shape[:-1] == self.members.shape)
         ):
             raise ValueError("the world's prospects do not fit its runs, influencers and users")
 
@@ -92,12 +94,17 @@ class World:
     def prospects(self, view: View) -> Prospects:
         """What the oracle knows. By default, 16 trial spreads that are not the coming one."""
         runs, K = view.plays.shape
-        everyone, keys = np.tile(np.arange(K), (runs, 1)), view.noise.view(np.uint64)
+        everyone = np.tile(np.arange(K), (runs, 1))
+        keys = view.noise.view(np.uint64)
         trials = [self.spreads(view, everyone, keys + np.uint64(i)) for i in range(ORACLE_SAMPLES)]
-        sizes = np.concatenate([[0], *(np.diff(trial.offsets) for trial in trials)])
-        outcomes = np.arange(len(sizes) - 1).reshape(ORACLE_SAMPLES, -1).T.ravel()
-        members = np.concatenate([trial.users for trial in trials])
-        return Prospects(members, sizes.cumsum(), outcomes, np.arange(runs * K + 1) * len(trials))
+        sizes = np.concatenate([np.diff(trial.offsets) for trial in trials])
+        by_trial = np.arange(len(sizes)).reshape(ORACLE_SAMPLES, runs * K)
+        return Prospects(
+            members=np.concatenate([trial.users for trial in trials]),
+            starts=offsets_of(sizes),
+            outcomes=by_trial.T.ravel(),
+            among=np.arange(runs * K + 1) * ORACLE_SAMPLES,
+        )
 
     def describe(self) -> dict[str, Any]:
         """The name, settings and fingerprint that results keep of this world."""
@@ -134,6 +141,6 @@ class World:
         return None
 
 
-def fingerprint(*arrays: np.ndarray) -> str:
+def fingerprint(arrays: Iterable[np.ndarray]) -> str:
     """A short digest of some arrays' contents."""
     return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]

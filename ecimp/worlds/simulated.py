@@ -11,7 +11,7 @@ from .. import checks
 from ..arrays import Floats, offsets_of
 from .audiences import AudienceWorld
 from .base import World
-from .graph import CascadeWorld, Edges
+from .cascades import CascadeWorld, Edges
 
 LARGEST_WORLD = 500_000_000  # numbers in the profiles or the graph
 
@@ -46,8 +46,12 @@ def synthetic(
 
     Parameters
     ----------
-    influencers, users, context_size
-        K, the nodes of the graph, and the length of a context.
+    influencers
+        K, how many of the nodes with the most neighbours can be played.
+    users
+        The nodes of the graph.
+    context_size
+        The length of a context.
     attachment
         How many older nodes each new one joins.
     depth
@@ -67,21 +71,33 @@ def synthetic(
     checks.within_limit("users × (20 × attachment + context_size)", size, LARGEST_WORLD)
 
     graph = networkx.barabasi_albert_graph(users, attachment, seed=settings["seed"])
-    lists = [sorted(graph[node]) for node in range(users)]
-    degrees = np.array([len(neighbours) for neighbours in lists])
+    neighbours = [sorted(graph[node]) for node in range(users)]
+    degrees = np.array([len(nodes) for nodes in neighbours])
     hubs = np.argsort(-degrees, kind="stable")[:influencers]
-    profiles = np.zeros((context_size + 1, users))
+    profiles = np.zeros((context_size + 1, users))  # the last row is the bias, which stays 0
     profiles[:-1] = np.random.default_rng(seed).normal(1, math.sqrt(3), (context_size, users))
-    shared = partial(_normal_contexts, context_size), settings
+    draw_contexts = partial(_normal_contexts, context_size)
     world: World
     if depth == 1:
-        nodes, starts = np.concatenate([lists[k] for k in hubs]), offsets_of(degrees[hubs])
-        members = pd.factorize(nodes)[0]  # numbered side by side, they stay in the CPU's cache
-        tastes = np.zeros((influencers, context_size))
-        world = AudienceWorld(members, starts, profiles[:, nodes], tastes, *shared)
+        nodes = np.concatenate([neighbours[hub] for hub in hubs])
+        members, _ = pd.factorize(nodes)  # numbered side by side, they stay in the CPU's cache
+        world = AudienceWorld(
+            members=members,
+            starts=offsets_of(degrees[hubs]),
+            profiles=profiles[:, nodes],
+            tastes=np.zeros((influencers, context_size)),
+            draw_contexts=draw_contexts,
+            settings=settings,
+        )
     else:
-        edges = Edges.of(degrees, np.concatenate(lists), np.ones(degrees.sum()))
-        world = CascadeWorld(edges, hubs, hubs.tolist(), *shared, profiles.astype(np.float32))
+        world = CascadeWorld(
+            edges=Edges.of(degrees, np.concatenate(neighbours), width=np.ones(degrees.sum())),
+            seeds=hubs,
+            names=hubs.tolist(),
+            draw_contexts=draw_contexts,
+            settings=settings,
+            profiles=profiles.astype(np.float32),
+        )
     world.context_scale = math.sqrt(1.1 * context_size)
     return world
 
@@ -100,8 +116,12 @@ def topical(
 
     Parameters
     ----------
-    influencers, users, context_size
-        K, the users, and the topics. Influencer k can reach users / (5 + 1.5k) of the users.
+    influencers
+        K, how many there are. Influencer k can reach one user in 5 + 1.5k.
+    users
+        How many users there are.
+    context_size
+        The number of topics, of which each context is a mixture.
     context_strength
         It scales the effect of the context, which at 0 has none.
     overlap
@@ -124,10 +144,16 @@ def topical(
 
     rng = np.random.default_rng(seed)
     sizes = np.maximum(users / (5 + 1.5 * np.arange(influencers)), 1).astype(int)
-    pool = round(users - overlap * (users - sizes[0]))
+    pool = round(users - overlap * (users - sizes.max()))
     tastes = rng.normal(0, 2 * context_strength, (influencers, context_size))
     members = np.concatenate([np.sort(rng.choice(pool, size, replace=False)) for size in sizes])
     profiles = rng.normal(0, context_strength, (context_size + 1, len(members)))
-    profiles[-1] = rng.normal(-3.5, 1, len(members))
-    contexts = partial(_topic_contexts, context_size)
-    return AudienceWorld(members, offsets_of(sizes), profiles, tastes, contexts, settings)
+    profiles[-1] = rng.normal(-3.5, 1, len(members))  # the bias
+    return AudienceWorld(
+        members=members,
+        starts=offsets_of(sizes),
+        profiles=profiles,
+        tastes=tastes,
+        draw_contexts=partial(_topic_contexts, context_size),
+        settings=settings,
+    )
