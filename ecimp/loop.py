@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from . import draws
-from .agent import Agent, Round
+from .agent import Agent
 from .arrays import Bools, Floats, Ints, frozen
 from .campaign import Feedback, Setup, Spreads, View
 from .policies import Oracle
@@ -64,5 +64,5 @@ def tell_history(agent: Agent, world: World) -> None:
     for first in range(0, len(history), H):
         if not isinstance(agent.policy, Oracle):  # it has nothing to learn
             for context, author, users in history[first : first + H]:
-                list(agent.play([Round.past(context, [author], [users], agent.setup.runs)]))
+                agent.tell(context, [author], [users])
         agent.next_campaign()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..agent import Agent, Round
+from ..agent import Agent
 from ..campaign import Setup
 from ..policies import Oracle, Policy, as_policy, recipe
 from .journal import Entry, Journal
@@ -39,8 +39,7 @@ class Progress:
             names = sorted(step.spreads, key=lambda name: numbers[name])
             chosen = [numbers[name] for name in names]
             audiences = [step.spreads[name] for name in names]
-            past = Round.past(np.array(step.message.context), chosen, audiences)
-            [(_, feedback)] = self.agent.play([past])
+            feedback = self.agent.tell(np.array(step.message.context), chosen, audiences)
             new = round(feedback.rewards.sum())
         self.steps.append(step)
         self.new_users.append(new)
