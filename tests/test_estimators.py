@@ -83,3 +83,13 @@ def test_lsvi_with_one_hot_features_is_tabular_value_iteration():
         expected = [q(h, rows["plays"].iloc[0], k) for k in (0, 1)]
         np.testing.assert_allclose(rows["value"], expected, atol=0.01)
     assert trace["reward"].sum() == max(q(0, 0, 0), q(0, 0, 1)) == 9
+
+
+def test_a_next_state_is_worth_at_least_a_pass():
+    targets = estimators.regression_target(np.array([3.0, 3.0]), np.array([-2.0, 2.0]))
+    assert targets.tolist() == [3, 5]
+
+
+def test_the_lower_limit_of_the_theorem_after_several_plays():
+    low, _ = estimators.theorem_interval(np.array([12.0]), np.array([3]), 4 / math.e**4)
+    assert low == pytest.approx(-((1 + 2**0.5) * 4 + 4 / 9) - 16)

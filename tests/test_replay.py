@@ -8,6 +8,7 @@ import pytest
 from helpers import sample
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 import ecimp
 from ecimp import tuning
@@ -141,6 +142,37 @@ def test_the_margin_over_posts_by_hand():
     pooled = np.mean((np.array([2, 4, 12]) - 5) ** 2) * 1.5
     assert own < pooled
     assert margin_over_posts(plays, earned) == pytest.approx(4.3027 * pooled**0.5, rel=1e-4)
+
+
+def test_the_margin_over_posts_where_one_hit_decides():
+    plays = np.array([[1.0, 0, 0.5, 0.5], [0, 1.0, 0.5, 0.5]])
+    earned = np.array([[12.0, 0, 0, 0], [0, 0, 0, 0]])
+    own = (12 - 3) ** 2 + 3**2
+    assert own > np.mean((np.array([12, 0, 0, 0]) - 3) ** 2) * 2
+    assert margin_over_posts(plays, earned) == pytest.approx(3.1824 * own**0.5, rel=1e-4)
+
+
+def test_on_new_posts_the_luck_of_runs_and_of_posts_add_up():
+    world = ecimp.load_world(made_up_log(0, authors=4, posts=60))
+    results = ecimp.run(world, ["random", "round-robin"], runs=3, campaigns=2, rounds=9)
+    over_runs = stats.ttest_rel(*results.by_campaign.sum(axis=2)).confidence_interval()
+    plays, earned = (results.by_post[:, part].reshape(2, -1) for part in (0, 1))
+    found = results.compare("random", "round-robin")
+    expected = np.hypot(np.ptp(over_runs) / 2, margin_over_posts(plays, earned))
+    assert found.high - found.difference == pytest.approx(expected)
+    band = results.cumulative().query("policy == 'random'").iloc[-1]
+    assert band["high"] == pytest.approx(results.summary()["high"]["random"])
+
+
+def test_an_empty_play_counts_against_the_post_that_was_the_context():
+    world = ecimp.load_world(numbered_log("ab" * 30), match="exact")
+    results = ecimp.run(world, Listener(lambda play: None), runs=1, campaigns=1, rounds=10)
+    trace = ecimp.trace(world, Listener(lambda play: None), rounds=10).query("chosen")
+    scored = [*range(0, 30, 2), *range(1, 30, 2)]  # by author; a post's topic is its number
+    asked = np.isin(scored, np.concatenate(trace["context"].tolist()))
+    plays, earned = results.by_post[0, :, 0]
+    assert 0 < earned.sum() < 10
+    assert np.flatnonzero(plays).tolist() == np.flatnonzero(asked).tolist()
 
 
 def test_more_runs_do_not_make_a_gain_surer():

@@ -112,8 +112,10 @@ def test_lognorm_linucb_by_hand():
     np.testing.assert_allclose(scores, [width, np.log(4) / np.log(3) / 2 + width / 2**0.5] * 2)
 
 
-def test_lin_ts_draws_from_the_posterior():
-    world, policy = Overlapping(), ecimp.make_policy("lin-ts", noise=0.3, eta=0.5)
+@pytest.mark.parametrize("logarithm", [False, True])
+def test_lin_ts_draws_from_the_posterior(logarithm):
+    world = Overlapping()
+    policy = ecimp.make_policy("lin-ts", noise=0.3, eta=0.5, logarithm=logarithm)
     x, y = [[] for _ in range(4)], [[] for _ in range(4)]
     for t, h, context, _, rows in rounds_of(ecimp.trace(world, policy, L=2, campaigns=4, rounds=5)):
         if not h:
@@ -127,7 +129,7 @@ def test_lin_ts_draws_from_the_posterior():
                 assert row.score == pytest.approx(mean + 0.3 * z[k] * (phi @ inverse @ phi) ** 0.5)
             if row.chosen:
                 x[k].append(phi)
-                y[k].append(row.reward / 25)
+                y[k].append(np.log1p(row.reward) / np.log(25) if logarithm else row.reward / 25)
                 last[k] = row.reward
 
 

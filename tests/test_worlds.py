@@ -59,3 +59,11 @@ def test_the_oracle_knows_the_expected_new_users(name, settings):
         np.array([[sum(u % 3 > 0 for u in s) for s in p] for p in added])
     )
     assert (abs(np.sort(gains)[::-1] - mean) < 2 * margin).all() and (margin < 0.1 * mean).all()
+
+
+def test_the_synthetic_worlds_two_spreads_are_variances():
+    world = ecimp.load_world("synthetic", users=3000)
+    contexts = world.contexts(np.random.default_rng(0), 2000)
+    assert (contexts.mean(), contexts.var()) == pytest.approx((1, 0.1), rel=0.05)
+    profiles = world.profiles[:-1]
+    assert (profiles.mean(), profiles.var()) == pytest.approx((1, 3), rel=0.1)

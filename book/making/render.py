@@ -7,13 +7,17 @@ import nbformat
 import yaml
 from jupyter_book.sphinx import build_sphinx
 from nbformat import NotebookNode
+from sphinx.ext import autodoc
 
 from ecimp.book.links import LOCAL_LINK
 
 from . import dress, links, plain
 from .pages import BOOK, BUILD, ROOT, rewrite
 
-SOURCE, SITE = BUILD / "source", BUILD / "html"
+SOURCE = BUILD / "source"
+SITE = BUILD / "html"
+# A policy's signature is that of its __init__. Its __new__ only takes a note of the arguments.
+autodoc._CLASS_NEW_BLACKLIST.append("ecimp.policies.base.Policy.__new__")
 
 
 def _write(path: Path, text: str) -> None:

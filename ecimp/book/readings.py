@@ -60,14 +60,19 @@ def combinations(choices: Iterable[str]) -> list[Reading]:
     return [DEFAULT | dict(zip(choices, each, strict=True)) for each in options]
 
 
-def one_at_a_time(choices: Iterable[str]) -> list[Reading]:
-    """Each departure from the default in one of these choices, with constants printed and tuned."""
+def one_at_a_time(choices: Iterable[str], constants: Iterable[str]) -> list[Reading]:
+    """Each departure from the default in one of these choices, with each of these constants."""
     readings = []
-    for choice in choices:
-        if choice != "constants":
-            varied = combinations(["constants", choice])
-            readings += [reading for reading in varied if reading[choice] != DEFAULT[choice]]
+    for choice, kind in itertools.product(choices, constants):
+        _default, *others = CHOICES[choice]
+        readings += [DEFAULT | {"constants": kind, choice: option} for option in others]
     return readings
+
+
+# The main claim is judged under these, which are too many to repeat for each lesser claim.
+THOROUGH = combinations(CROSSED) + one_at_a_time(["hapaxes"], CHOICES["constants"])
+BRIEF = [DEFAULT, *one_at_a_time(OPEN, ["printed"])]
+NOT_THE_PAPERS = one_at_a_time(["units"], CHOICES["constants"])
 
 
 def settings(name: str, reading: Reading) -> dict[str, Any]:

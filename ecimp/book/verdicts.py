@@ -34,24 +34,24 @@ def compare(totals: Totals, policy: str, baseline: str) -> Comparison:
 
 
 def lead(totals: Totals, policy: str, rivals: Iterable[str]) -> Lead:
-    """A policy against whichever of its rivals earned the most."""
+    """A `policy` against whichever of its `rivals` earned the most in `totals`."""
     found = [Lead(rival, compare(totals, policy, rival)) for rival in rivals]
     return min(found, key=lambda each: each.comparison.difference)
 
 
 def ahead(comparison: Comparison) -> str:
-    """The verdict, under one reading, on a claim that the first of two is the larger."""
+    """The verdict of one `comparison` on a claim that the first of two is the larger."""
     return {BETTER: HOLDS, WORSE: FAILS, UNCLEAR: NOT_SHOWN}[comparison.verdict]
 
 
 def close(comparison: Comparison) -> str:
-    """The verdict, under one reading, on a claim that two totals are within 5% of each other."""
+    """The verdict of one `comparison` on a claim that two totals are within 5% of each other."""
     room = CLOSE - abs(comparison.relative)
     return ahead(Comparison.of(room, comparison.margin, base=1))
 
 
 def across(verdicts: Iterable[str]) -> str:
-    """The verdict on a claim, from its verdicts under each of several readings.
+    """The verdict on a claim, from its `verdicts` under each of several readings.
 
     It holds, or does not hold, only if it does so under them all. If it holds under some but not
     all, it depends. Otherwise no reading bears it out, and it is not shown.
@@ -65,9 +65,9 @@ def across(verdicts: Iterable[str]) -> str:
 
 
 def depends_on(table: pd.DataFrame, choices: Sequence[str]) -> dict[str, str]:
-    """The choices that decide whether a claim holds, each with its option that favours the claim.
+    """The `choices` that decide whether a claim holds, each with its option that favours the claim.
 
-    The table has a row for each reading, with its `verdict` and its option for each choice. A
+    The `table` has a row for each reading, with its `verdict` and its option for each choice. A
     choice's weight is how far apart its options are in the share of readings under which the claim
     holds. Those with over half of the greatest weight are given, the weightiest first.
     """
