@@ -93,3 +93,10 @@ def test_a_next_state_is_worth_at_least_a_pass():
 def test_the_lower_limit_of_the_theorem_after_several_plays():
     low, _ = estimators.theorem_interval(np.array([12.0]), np.array([3]), 4 / math.e**4)
     assert low == pytest.approx(-((1 + 2**0.5) * 4 + 4 / 9) - 16)
+
+
+def test_a_target_holds_the_next_rounds_cap():
+    world = Fixed([0, 1, 2, 3])  # 4 users in the first round, and a cap of 4 in the second
+    policy = ecimp.make_policy("lsvi-ucb", c=9, cap=True, features=lambda *_: np.ones((1, 1, 1)))
+    values = ecimp.trace(world, policy, campaigns=2, rounds=2)["value"]
+    assert values.tolist() == pytest.approx([0, 0, (4 + 4) / 2, 0])

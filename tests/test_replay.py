@@ -136,6 +136,28 @@ def test_scored_posts_shape_no_topic_scale_or_tuning():
     assert tuning.tune(first, policy) == tuning.tune(second, policy)
 
 
+def test_tuning_replays_no_scored_post():
+    heard = []
+
+    class Tuned(Listener):
+        grid = {"unused": [1, 2]}
+        unused = 1
+
+    world = ecimp.load_world(numbered_log("ab" * 30))
+    with pytest.warns(UserWarning, match="earns the same"):
+        tuning.tune(world, Tuned(lambda play: heard.append(play)))
+    assert min(world.posts.users[user] for _, _, [user] in heard) == 30  # the later have 0 to 29
+
+
+def test_a_policy_is_told_how_many_campaigns_it_will_see_with_the_history():
+    class Counting(ecimp.POLICIES["random"]):
+        def explain(self, view):
+            return {"left": np.full(view.plays.shape, self.setup.campaigns - view.campaign)}
+
+    trace = ecimp.trace(ecimp.load_world(numbered_log("ab" * 30)), Counting(), 1, 2, 4)
+    assert trace["left"].unique().tolist() == [2, 1]
+
+
 def test_the_margin_over_posts_by_hand():
     plays, earned = np.array([[1.0, 0, 0], [0, 0.5, 0.5]]), np.array([[2.0, 0, 0], [0, 2, 6]])
     own = (2 - 5) ** 2 + (-2 + 2.5) ** 2 + (-6 + 2.5) ** 2

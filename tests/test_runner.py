@@ -170,3 +170,12 @@ def test_with_fewer_than_L_available_a_reward_counts_once(free):
     results = ecimp.run(Absent([0, 1, 2], [3], [4]), list(ecimp.POLICIES), L=2, **SMALL)
     assert (results.by_campaign == 3 * free).all()
     assert (results.choices == [0 if free else -1, -1]).all()
+
+
+def test_each_round_of_each_campaign_has_its_own_luck():
+    class Lottery(Fixed):
+        def spread(self, rng, influencer, context, plays):
+            return [rng.integers(self.users)]
+
+    winners = ecimp.trace(Lottery([10**6]), "random", campaigns=3, rounds=4)["users"]
+    assert len(set(np.concatenate(winners.tolist()))) == 12

@@ -13,19 +13,13 @@ import nbformat
 from nbformat import NotebookNode
 
 from ecimp.book.__main__ import set_knobs
+from ecimp.book.defaults import VALUES_OF_L, WORLDS
 from ecimp.book.record import RECORDED, UNLICENSED
 from ecimp.logs import log_folder
 
 BOOK = Path(__file__).resolve().parents[1]
 ROOT = BOOK.parent
 BUILD = ROOT / "_build"
-DATASETS: dict[str, dict[str, Any]] = {  # the slowest first, so that the cores finish together
-    "topical": {"runs": 16},  # its gaps are wide, and its runs are dear
-    "twitter": {"reuse": True},
-    "weibo": {"reuse": True},
-    "synthetic": {},
-    "travel": {},
-}
 LINK_TO_PAGE = re.compile(r"(?<=\]\()[^():\s]+\.(?:ipynb|md)(?=[#)])")
 
 
@@ -103,8 +97,8 @@ def experiments() -> list[Page]:
     template = BOOK / "experiment.ipynb"
     return [
         Page(f"experiments/{dataset}-L{L}", template, {"dataset": dataset, "L": L, **knobs})
-        for dataset, knobs in DATASETS.items()
-        for L in (5, 2, 1)
+        for dataset, knobs in WORLDS.items()
+        for L in VALUES_OF_L
     ]
 
 
