@@ -94,11 +94,15 @@ class Batch:
 
     def warm_up(self) -> None:
         """Play a moment of it, so that numba loads the loops that it needs."""
-        few = replace(self, setup=self.setup._replace(runs=min(self.setup.runs, 2)))
+        few = self.first_runs(2)
         with few.apart():
             for t, _, _ in loop.play(*few.begin()):
                 if t > 0:
                     break
+
+    def first_runs(self, count: int) -> "Batch":
+        """A batch of up to so many of these runs."""
+        return replace(self, setup=self.setup._replace(runs=min(self.setup.runs, count)))
 
     def divided(self, parts: int) -> list["Batch"]:
         """The same runs in so many batches."""

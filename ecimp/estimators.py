@@ -30,7 +30,7 @@ def fatigue_curve(gamma: Fatigue, plays: int) -> Floats:
 def _discounted_mean(counts: Floats, plays: Ints, curve: Floats) -> Floats:
     """γ(n+1)/n · Σ counts(i)/γ(i), or 0 where n is 0. The counts of plays to come are 0."""
     gamma_of_each = curve[: counts.shape[-1]]
-    gamma_of_next = curve[plays]
+    gamma_of_next = curve[plays]  # the curve starts at γ(1), so its entry n is γ(n+1)
     return gamma_of_next / np.maximum(plays, 1) * (counts @ (1 / gamma_of_each))
 
 

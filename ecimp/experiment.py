@@ -122,7 +122,12 @@ class Experiment:
         grid = open_grid(policy)
         if not grid:
             return {}
-        key = (type(policy), played(policy), repr(grid), self._conduct(policy))
+        # Short runs show whether its code or the world has been changed since it was tuned.
+        far_candidate = changed(
+            policy, {name: values[-1] for name, values in grid.items() if values}
+        )
+        conduct = self._conduct(policy) + self._conduct(far_candidate)
+        key = (type(policy), played(policy), repr(grid), conduct)
         if key not in self._tunings:
             self._tunings[key] = self._tune(policy)
         return dict(self._tunings[key])
@@ -131,7 +136,7 @@ class Experiment:
         return tuning.tune(self.world, policy, self.L, self.campaigns, self.rounds, self.jobs)
 
     def _conduct(self, policy: Policy) -> bytes:
-        """The policy's scores in a short run. They show if it or the world has been changed."""
+        """The policy's scores and rewards in a short run."""
         campaigns, rounds = self.world.sizes(self.L, self.campaigns, self.rounds)
         steps = trace(self.world, policy, self.L, min(campaigns, 3), rounds)
         return steps[["score", "reward"]].to_numpy().tobytes()

@@ -35,6 +35,13 @@ class Estimate(NamedTuple):
     margin: float
 
 
+class PostSums(NamedTuple):
+    """For each post of some campaigns: a policy's mean plays of it in a run, and their reward."""
+
+    plays: Floats
+    earned: Floats
+
+
 @dataclass(eq=False, repr=False)
 class Results:
     """What `run` returns.
@@ -106,7 +113,8 @@ class Results:
         if self.by_post is None:
             return Estimate(float(mean), float(margin))
         posts = self._posts(policy, when)
-        return Estimate(float(mean), _with_posts(float(margin), posts, np.zeros_like(posts)))
+        nothing = PostSums(np.zeros_like(posts.plays), np.zeros_like(posts.earned))
+        return Estimate(float(mean), _with_posts(float(margin), posts, nothing))
 
     def _difference(self, policy: str, baseline: str, when: slice = ALL_CAMPAIGNS) -> Estimate:
         """How much more a policy earned than a baseline in some campaigns."""
@@ -120,10 +128,10 @@ class Results:
     def _earned(self, policy: str, when: slice) -> Ints:
         return self.by_campaign[self.index(policy), :, when].sum(axis=-1)
 
-    def _posts(self, policy: str, when: slice) -> Floats:
-        """Two rows: the mean plays of each post of some campaigns, and what they earned."""
+    def _posts(self, policy: str, when: slice) -> PostSums:
         assert self.by_post is not None
-        return self.by_post[self.index(policy), :, when].reshape(2, -1)
+        plays, earned = self.by_post[self.index(policy)]  # as the file format has them
+        return PostSums(plays[when].ravel(), earned[when].ravel())
 
     def compare(self, policy: str, baseline: str) -> Comparison:
         """The paired difference in total reward, `policy` less `baseline`."""
@@ -244,7 +252,7 @@ class Results:
             each = [getattr(part, name) for part in parts]
             if name == "by_post":  # each ends at the last post that it played
                 posts = max(a.shape[-1] for a in each)
-                each = [np.pad(a, [(0, 0), (0, 0), (0, 0), (0, posts - a.shape[-1])]) for a in each]
+                each = [_padded(by_post, posts) for by_post in each]
             arrays[name] = np.concatenate(each)
         return Results(settings=settings, **arrays)
 
@@ -291,9 +299,16 @@ def _by_post(credit: Floats, posts: Ints) -> Floats:
     return np.stack([plays, earned], axis=1)
 
 
-def _with_posts(over_runs: float, first: Floats, second: Floats) -> float:
-    """The margin over runs and over posts together, from two policies' `_posts`."""
-    plays, earned = np.stack([first, second], axis=1)
+def _padded(by_post: Floats, posts: int) -> Floats:
+    longer = np.zeros((*by_post.shape[:-1], posts))
+    longer[..., : by_post.shape[-1]] = by_post
+    return longer
+
+
+def _with_posts(over_runs: float, first: PostSums, second: PostSums) -> float:
+    """The margin of a difference between two policies, over runs and over posts together."""
+    plays = np.array([first.plays, second.plays])
+    earned = np.array([first.earned, second.earned])
     return float(np.hypot(np.nan_to_num(over_runs), margin_over_posts(plays, earned)))
 
 

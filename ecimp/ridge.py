@@ -174,7 +174,7 @@ def _sherman_morrison(
 
 @vectorised
 def _solve(phi: Floats, u: Floats, norm: Floats, owner: Ints, y: Floats, theta: Floats) -> None:
-    """θ = Σ⁻¹ Σ φy by recursive least squares: each sample moves θ along its u, by its error."""
+    """Eq. 7's θ, exactly, by recursive least squares: each sample's error moves θ along its u."""
     runs, _, d = theta.shape
     error = np.empty(runs)
     theta[:] = 0

@@ -52,8 +52,11 @@ def _on_a_cluster() -> bool:
 
 
 def _play_in_forks(batches: list[Batch], workers: int, bar: tqdm) -> list[Plays]:
-    for batch in {type(batch.policy): batch for batch in batches}.values():
-        batch.warm_up()  # or each fork would load the loops again
+    warm = set()
+    for batch in batches:
+        if type(batch.policy) not in warm:
+            batch.warm_up()  # or each fork would load the loops again
+            warm.add(type(batch.policy))
     context = multiprocessing.get_context("fork")
     finished = context.Value("q", 0)
     stop = context.Event()
@@ -98,7 +101,7 @@ def _play_inherited(number: int) -> Plays:
 
 def _play_on_the_cluster(batches: list[Batch], jobs: int | None, bar: tqdm) -> list[Plays]:
     """Each policy's first run is also played here, and must come out the same there."""
-    samples = [b.divided(b.setup.runs)[0] for b in batches if b.setup.first_run == 0]
+    samples = [batch.first_runs(1) for batch in batches if batch.setup.first_run == 0]
     parallel = joblib.Parallel(jobs, return_as="generator", batch_size=1)
     outcomes = parallel(joblib.delayed(batch.play)() for batch in [*samples, *batches])
     for sample in samples:

@@ -109,13 +109,45 @@ def test_a_typed_value_is_played_even_if_it_is_the_default(kind, Experiment):
     assert results.policies[:2] == [f"{kind.name} (favourite={k})" for k in (0, 2)]
 
 
-@pytest.mark.parametrize("kind", [Loyal, Plain, PassingOn, InTheBody])
+@dataclass(slots=True)
+class Slotted(Loyal):
+    favourite: int = 0
+
+
+@pytest.mark.parametrize("kind", [Loyal, Plain, PassingOn, InTheBody, Slotted])
 def test_a_value_set_afterwards_is_played(kind):
     policy = kind()
     policy.favourite = 2
     results = ecimp.Experiment(LADDER, **SIZES).run({"mine": policy})
     assert results.by_campaign.mean() == 2
     assert results.settings["policies"] == {"mine": f"{kind.name} (favourite=2)"}
+
+
+def test_an_edit_that_a_candidate_would_undo_is_refused():
+    policy = Wrapper()
+    policy.inner.name = "edited"
+    with pytest.raises(ValueError, match="Wrapper.inner was changed.*tune=False"):
+        ecimp.Experiment(LADDER, **SIZES).run(policy)
+
+
+def test_what_a_constructor_derives_or_draws_follows_the_candidate():
+    class Deriving(ecimp.Policy):
+        grid = {"favourite": [0, 1, 2]}
+
+        def __init__(self, favourite=0):
+            self.prior = np.eye(3)[favourite] + np.random.default_rng().random(3) / 9
+
+        def scores(self, view):
+            return np.tile(self.prior, (len(view.plays), 1))
+
+    assert ecimp.Experiment(LADDER, **SIZES).run(Deriving()).by_campaign.mean() == 3
+
+
+def test_an_override_on_the_object_is_named():
+    policy = ecimp.make_policy("fat-gt-ucb")
+    policy.good_turing_bonus = lambda spread, plays, x: spread
+    played = ecimp.run(LADDER, policy, **SIZES).summary()["played"]
+    assert played.tolist() == ["fat-gt-ucb (good_turing_bonus=<lambda>)"]
 
 
 def test_what_is_typed_stays_while_the_rest_is_tuned():

@@ -123,6 +123,14 @@ def test_one_class_of_world_with_other_arguments_is_not_joined(other):
         first.join(ecimp.run(other, "oracle", **SMALL))
 
 
+def test_a_setting_that_round_robin_never_meets_still_tells_worlds_apart():
+    worlds = [Fixed([0], [1]), Fixed([0], [1])]
+    for world, tired in zip(worlds, (1.0, 0.1), strict=True):
+        world.parameters = {"tired": [tired]}
+    with pytest.raises(ValueError, match="their world differs"):
+        ecimp.run(worlds[0], "random", **SMALL).join(ecimp.run(worlds[1], "oracle", **SMALL))
+
+
 def test_results_saved_with_no_fingerprint_join_with_a_warning():
     earlier = ecimp.run(Overlapping(), "random", **SMALL)
     earlier.settings["world"] = {"name": "Overlapping"}

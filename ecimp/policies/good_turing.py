@@ -29,7 +29,7 @@ class GoodTuringFormulas:
         return estimators.expected_spread(rewards, plays, curve)
 
     def good_turing_bonus(self, spread: Floats, plays: Ints, x: float) -> Floats:
-        """Eq. 9's β, from λ̂, which is `spread`, the number of `plays` and the logarithm `x`."""
+        """β, from λ̂ (`spread`), the number of `plays`, and `x`, which is log 4h or log(4/δ)."""
         return estimators.good_turing_bonus(spread, plays, x)
 
 
@@ -66,7 +66,7 @@ class FatGTUCB(Policy, GoodTuringFormulas):
             self.delta = checks.number("delta", self.delta, 0, 1, strict=True)
 
     def start(self, setup: Setup) -> None:
-        self.formulas: GoodTuringFormulas = self
+        self.formulas: GoodTuringFormulas = self  # LSVI-GT-UCB puts itself here
         self._curve = estimators.fatigue_curve(self.gamma, setup.rounds)
         self._stand_in = np.zeros((setup.runs, setup.influencers))
         if self.own_hapaxes:
@@ -85,13 +85,13 @@ class FatGTUCB(Policy, GoodTuringFormulas):
 
         potential = self.formulas.remaining_potential(hapaxes, view.plays, self._curve)
         potential = np.where(played, potential, self._stand_in)
-        spread = self.formulas.expected_spread(counts, view.plays, self._curve)
-        spread = np.where(played, spread, self._stand_in)
+        lambda_hat = self.formulas.expected_spread(counts, view.plays, self._curve)
+        lambda_hat = np.where(played, lambda_hat, self._stand_in)
 
         n = np.maximum(view.plays, 1)
         h = view.round + 1
         x = math.log(4 * h) if self.delta is None else math.log(4 / self.delta)
-        return potential, spread, self.formulas.good_turing_bonus(spread, n, x)
+        return potential, lambda_hat, self.formulas.good_turing_bonus(lambda_hat, n, x)
 
     def scores(self, view: View) -> Floats:
         potential, _, bonus = self.estimates(view)
@@ -106,8 +106,8 @@ class FatGTUCB(Policy, GoodTuringFormulas):
             self._own.restart()
 
     def explain(self, view: View) -> dict[str, np.ndarray]:
-        potential, spread, bonus = self.estimates(view)
-        parts = {"expected_new": potential, "lambda": spread, "bonus": bonus}
+        potential, lambda_hat, bonus = self.estimates(view)
+        parts = {"expected_new": potential, "lambda": lambda_hat, "bonus": bonus}
         known = self._has_estimates(view)
         return {name: np.where(known, part, np.nan) for name, part in parts.items()}
 
@@ -143,12 +143,12 @@ class RLFatGTUCB(FatGTUCB):
 
     def averages(self, view: View) -> tuple[Floats, Floats, Floats]:
         """Eq. 10's Q̂, today's λ̂, and the average β, in a `view`."""
-        potential, spread, bonus = self.estimates(view)
+        potential, lambda_hat, bonus = self.estimates(view)
         h = view.round
         t = self._campaigns[h] + 1
         q = estimators.campaign_mean(self._sum_of_potentials[h] + potential, t)
         mean_bonus = estimators.campaign_mean(self._sum_of_bonuses[h] + bonus, t)
-        return q, spread, mean_bonus
+        return q, lambda_hat, mean_bonus
 
     def scores(self, view: View) -> Floats:
         q, _, mean_bonus = self.averages(view)

@@ -82,7 +82,7 @@ class SeparateLSVIUCB(Policy, LSVIFormulas):
         K = setup.influencers
         H = setup.rounds
         T = setup.campaigns
-        self.formulas: LSVIFormulas = self
+        self.formulas: LSVIFormulas = self  # LSVI-GT-UCB puts itself here
         self._features = self.features if callable(self.features) else FEATURES[self.features]
         opening = Campaign(setup).view(np.ones((runs, setup.context_size)), np.zeros((runs, K)))
         d = np.shape(self._features(opening, setup))[-1]
@@ -94,12 +94,14 @@ class SeparateLSVIUCB(Policy, LSVIFormulas):
             self.zeta *= setup.reward_scale
 
         self._regressions = int(self._regression_of(np.arange(K)).max()) + 1
-        actions = K // self._regressions  # the influencers among whom one regression chooses
+        # A regression chooses among its influencers: one here, and all K in `LSVIUCB` below.
+        actions = K // self._regressions
         samples = T * setup.L
         # Round H + 1 never gets a sample, so its θ is 0, as in Algorithm 1.
         self._ridges = [Ridges(runs, self._regressions, d, self.eta, samples) for _ in range(H + 1)]
+        states = samples if actions == 1 else T  # one follows each play, or else each round
         self._past = [
-            PastPlays(np.empty((runs, 0)), KeptStates(following, actions, T), [])
+            PastPlays(np.empty((runs, 0)), KeptStates(following, actions, states), led_to=[])
             for following in self._ridges[1:]
         ]
 
@@ -112,8 +114,10 @@ class SeparateLSVIUCB(Policy, LSVIFormulas):
         phi = self._phi(view)
         if h > 0:  # only now do we know the state to which the round before led
             self._keep_next_states(self._past[h - 1], phi)
-        self._chosen = feedback.chosen
-        self._ridges[h].add(self._regression_of(self._chosen), phi[self._each_run, self._chosen])
+        self._last_chosen = feedback.chosen
+        self._ridges[h].add(
+            self._regression_of(self._last_chosen), phi[self._each_run, self._last_chosen]
+        )
         self._past[h].rewards = np.concatenate([self._past[h].rewards, feedback.rewards], axis=1)
 
     def end_campaign(self, view: View) -> None:
@@ -125,12 +129,13 @@ class SeparateLSVIUCB(Policy, LSVIFormulas):
         """Refit every θ, from the last round to the first, on that round's plays so far.
 
         y = r + V̂(s'),  where V̂(s') is the best Q̂ of round h + 1 in s'    (Eq. 6)
-        θ = Σ⁻¹ Σ φy                                                       (Eq. 7)
+        θ = Σ⁻¹ · (the sum of φy over the plays)                           (Eq. 7)
         """
         for h in reversed(range(self.setup.rounds)):
             plays = self._past[h]
             mean, variance = plays.next_states.query()
-            best_next_q = self._q(h + 1, mean, variance).max(axis=-1)
+            next_q = self._q(h + 1, mean, variance)  # (runs, states, whom to play)
+            best_next_q = next_q.max(axis=-1)  # the target then sets that against a pass
             y = estimators.regression_target(plays.rewards, best_next_q[:, plays.led_to])
             self._ridges[h].fit(y)
 
@@ -162,10 +167,10 @@ class SeparateLSVIUCB(Policy, LSVIFormulas):
         return influencers
 
     def _keep_next_states(self, plays: PastPlays, phi: Floats) -> None:
-        """Each of the latest plays led to that influencer's own state, whose one action is them."""
+        """Keep a next state for each of the latest plays: that of the influencer who made it."""
         first = plays.next_states.states
-        own_phi = phi[self._each_run, self._chosen]
-        plays.next_states.add(self._chosen, own_phi[:, :, None])
+        own_phi = phi[self._each_run, self._last_chosen]
+        plays.next_states.add(self._last_chosen, own_phi[:, :, None])
         plays.led_to.extend(range(first, plays.next_states.states))
 
 
@@ -192,4 +197,4 @@ class LSVIUCB(SeparateLSVIUCB):
         state = plays.next_states.states
         the_one_regression = np.zeros((len(phi), 1), np.int64)
         plays.next_states.add(the_one_regression, phi[:, None])
-        plays.led_to.extend([state] * self._chosen.shape[1])
+        plays.led_to.extend([state] * self._last_chosen.shape[1])

@@ -20,7 +20,8 @@ class LSVIGTUCB(Policy, LSVIFormulas, GoodTuringFormulas):
     """LSVI-GT-UCB: Q̂ = max(Q̂ of LSVI, Q̂ of Good-Turing + λ̂ + average β), which is Eq. 12.
 
     To change one formula, override one method in a subclass: `remaining_potential`,
-    `expected_spread`, `good_turing_bonus`, `optimistic_q` or `combined_q`.
+    `expected_spread`, `good_turing_bonus`, `optimistic_q` or `combined_q`. The two sides are
+    policies of their own, which call back to those methods and to no others.
 
     Parameters
     ----------
@@ -106,19 +107,16 @@ class LSVIGTUCB(Policy, LSVIFormulas, GoodTuringFormulas):
 
     def sides(self, view: View) -> tuple[Floats, Floats]:
         """The LSVI side and the Good-Turing side of Eq. 12 for a `view`, in users."""
-        q, spread, mean_bonus = self.good_turing.averages(view)
-        if self.add_spread:
-            q = q + spread
-        good_turing = untried_first(q + mean_bonus, view, self.play_all)
-        return self.lsvi.scores(view), good_turing
+        q, lambda_hat, mean_bonus = self.good_turing.averages(view)
+        upper_limit = q + lambda_hat + mean_bonus if self.add_spread else q + mean_bonus
+        return self.lsvi.scores(view), untried_first(upper_limit, view, self.play_all)
 
     def combined_q(self, lsvi: Floats, good_turing: Floats) -> Floats:
         """Eq. 12: the scores, from the sides `lsvi` and `good_turing`."""
         if self.combine == "max":
             return estimators.combined_q(lsvi, good_turing)
-        if self.combine == "min":
-            return np.minimum(lsvi, good_turing)
-        return lsvi if self.combine == "lsvi" else good_turing
+        ablations = {"min": np.minimum(lsvi, good_turing), "lsvi": lsvi, "good-turing": good_turing}
+        return ablations[self.combine]
 
     def scores(self, view: View) -> Floats:
         lsvi, good_turing = self.sides(view)

@@ -21,7 +21,7 @@ def label(policy: Policy, settings: Settings | None = None) -> str:
 
 
 def played(policy: Policy) -> str:
-    """The policy's name, followed by all the settings that are needed to make it again."""
+    """The policy's name, followed by the settings that it was given or that tuning chose."""
     return label(policy, played_settings(policy))
 
 
@@ -29,8 +29,9 @@ def played_settings(policy: Policy) -> Settings:
     """A dataclass's changed fields, and any other class's arguments and tunable attributes."""
     fields = getattr(policy, "__dataclass_fields__", {})
     found = {name: value for name, value in typed_arguments(policy).items() if name not in fields}
-    for name in dict.fromkeys([*found, *_parameters(policy), *_class_grid(policy)]):
-        if name in fields or name not in vars(policy):
+    overridden = [name for name in vars(policy) if hasattr(type(policy), name)]
+    for name in dict.fromkeys([*found, *_parameters(policy), *_class_grid(policy), *overridden]):
+        if name in (*fields, "name", "grid") or name not in vars(policy):
             continue
         expected = found.get(name, _default(policy, name))
         if vars(policy)[name] is not expected and name in _edits(policy):
@@ -70,8 +71,17 @@ def open_grid(policy: Policy) -> dict[str, list[Any]]:
 
 def changed(policy: Policy, changes: Settings) -> Policy:
     """A policy made as this one was, but for the changes. Nothing in it is left to tune."""
-    other = _constructed(policy, changes)
-    vars(other).update({n: v for n, v in _edits(policy).items() if n not in changes})
+    edits = _edits(policy)
+    arguments = {name: value for name, value in edits.items() if name in _parameters(policy)}
+    other = _constructed(policy, arguments | changes)
+    as_made = _attributes(_constructed(policy, {}))
+    for name in edits.keys() - arguments.keys() - changes.keys():
+        if name in as_made and not _same(as_made[name], getattr(other, name, None)):
+            raise ValueError(
+                f"{policy.name}.{name} was changed after the policy was made, and other settings "
+                "would replace it. Make that change in the constructor, or pass tune=False"
+            )
+        setattr(other, name, edits[name])
     vars(other)["grid"] = {}
     return other
 
@@ -93,17 +103,28 @@ def _constructed(policy: Policy, changes: Settings) -> Policy:
         else:
             raise TypeError(f"{policy.name} has no setting {name!r}")
     other = type(policy)(*call.args, **call.kwargs | keywords)
-    vars(other).update(attributes)
+    for name, value in attributes.items():
+        setattr(other, name, value)
     return other
 
 
 def _edits(policy: Policy) -> Settings:
-    """The attributes that were set after the policy was made."""
-    as_made = vars(_constructed(policy, {}))
+    """The attributes that were changed after the policy was made."""
+    as_made = _attributes(_constructed(policy, {}))
+    made_again = _attributes(_constructed(policy, {}))
+    edits = {}
+    for name, value in _attributes(policy).items():
+        if name not in as_made:
+            edits[name] = value
+        elif not _same(value, as_made[name]) and _same(as_made[name], made_again[name]):
+            edits[name] = value  # and not merely drawn at random by the constructor
+    return edits
+
+
+def _attributes(policy: Policy) -> Settings:
+    names = [*vars(policy), *getattr(policy, "__slots__", [])]
     return {
-        name: value
-        for name, value in vars(policy).items()
-        if name != "_call" and (name not in as_made or not _same(value, as_made[name]))
+        name: getattr(policy, name) for name in names if name != "_call" and hasattr(policy, name)
     }
 
 

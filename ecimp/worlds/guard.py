@@ -21,15 +21,18 @@ def is_built_in(world: World) -> bool:
 
 def plain_attributes(world: World) -> bytes:
     """A world's public numbers, texts and arrays, which are the same in any process."""
-    parts = []
-    for name, value in sorted(vars(world).items()):
-        if name.startswith("_"):
-            continue
-        if isinstance(value, np.ndarray) and value.dtype != object:
-            parts.append(value.tobytes())
-        elif np.isscalar(value):
-            parts.append(str(value).encode())
-    return b" ".join(parts)
+    public = sorted(name for name in vars(world) if not name.startswith("_"))
+    return _plain([vars(world)[name] for name in public])
+
+
+def _plain(value: Any) -> bytes:
+    if isinstance(value, np.ndarray) and value.dtype != object:
+        return value.tobytes()
+    if isinstance(value, dict):
+        return _plain(list(value.items()))
+    if isinstance(value, list | tuple):
+        return b" ".join(map(_plain, value))
+    return str(value).encode() if np.isscalar(value) else b""
 
 
 class Guarded(World):
@@ -83,7 +86,7 @@ class Guarded(World):
         if len(offsets) != chosen.size + 1:
             raise ValueError(f"{self.name}.spreads must give one list of users for each play")
         plays = np.arange(chosen.size).repeat(np.diff(offsets))
-        pairs = plays * self.users + users
+        pairs = plays * self.users + users  # one number for each (play, user), to sort them by
         if (np.diff(pairs) <= 0).any():  # a user who is listed twice counts once
             plays, users = np.divmod(np.unique(pairs), self.users)
         return Spreads(users, offsets_of(np.bincount(plays, minlength=chosen.size)))

@@ -100,6 +100,7 @@ class ReplayWorld(World):
     def _parts(self, campaigns: int) -> list[Ints]:
         """The new posts of each campaign: an even share of each author's, in order of time."""
         rank, count = self.posts.ranks(self._new)
+        # A post lies (rank + ½) / count of the way through its author's. This is in whole numbers.
         part = (2 * rank + 1) * campaigns // (2 * count)
         return [self._new[part == t] for t in range(campaigns)]
 
@@ -107,9 +108,12 @@ class ReplayWorld(World):
         """The rounds for which, whatever is played, there are posts and an author to spare."""
         rounds = []
         for part in self._parts(campaigns):
-            fewest = np.sort(self._counts(part))[: max(self.influencers - L, 1)]
+            # The choice is gone once all but L authors are used up: soonest, those with fewest.
+            dispensable = max(self.influencers - L, 1)
+            fewest = np.sort(self._counts(part))[:dispensable]
             until_used_up = max(fewest[-1], math.ceil(fewest.sum() / L))
-            rounds.append(min(until_used_up, len(part) // (POSTS_PER_PLAY * L)))
+            with_posts_to_spare = len(part) // (POSTS_PER_PLAY * L)
+            rounds.append(min(until_used_up, with_posts_to_spare))
         if campaigns == 1 and np.count_nonzero(self._counts(self._new)) >= L:
             return max(int(rounds[0]), 1)  # even the smallest log has a round in it
         return int(min(rounds))
@@ -165,9 +169,8 @@ class ReplayWorld(World):
     def available(self, runs: int) -> Bools | None:
         if self.reuse:
             return None
-        left_before = np.pad(self._left(runs).cumsum(axis=1), ((0, 0), (1, 0)))
-        left_by_author = np.diff(left_before[:, self._first_post])
-        return left_by_author > 0
+        left_by_author = np.split(self._left(runs), self._first_post[1:-1], axis=1)
+        return np.column_stack([left.any(axis=1) for left in left_by_author])
 
     def _matches(self, view: View, chosen: Ints) -> Matches:
         nearest = NEAREST_IF_REUSED if self.reuse else 1
@@ -193,7 +196,8 @@ class ReplayWorld(World):
         self._unplayed[runs, drawn[found]] = False
         self._replayed = drawn
         if not found.all():  # an empty play counts against the post that was the context
-            asked = (contexts[:, None] == self._topics).all(axis=-1).argmax(axis=1)
+            has_the_context = (contexts[:, None] == self._topics).all(axis=-1)  # (runs, posts)
+            asked = has_the_context.argmax(axis=1)
             self._replayed = np.where(found, drawn, asked[:, None])
 
     def replayed(self) -> Ints | None:
