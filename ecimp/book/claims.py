@@ -1,15 +1,16 @@
 """The claims of the paper's section 5.3, each as a test that it could fail."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ..comparison import Comparison
 from ..policies.settings import changed, played
+from ..results import Results
 from . import readings, verdicts
 from .readings import BASELINES, FAT, OURS, RL, SEPARATE, Case, Reading
-from .verdicts import Lead
+from .verdicts import FAILS, HOLDS, NOT_SHOWN, Lead
 
 LEADS = [("synthetic", 1), ("synthetic", 2), ("weibo", 2), ("weibo", 5), ("twitter", 1)]
 OTHERS = [("synthetic", 5), ("weibo", 1), ("twitter", 2), ("twitter", 5)]
@@ -41,8 +42,9 @@ def cases(runs: int = readings.RUNS) -> Cases:
 
 
 def leads(cases: Cases) -> list[Claim]:
-    """The main claim, in each of the five cases for which the paper makes it."""
-    return [Claim(cases[key].name, cases[key], cases[key].lead, verdicts.ahead) for key in LEADS]
+    """The main claim, in those of the cases for which the paper makes it."""
+    claimed = [case for key, case in cases.items() if key in LEADS]
+    return [Claim(case.name, case, case.lead, verdicts.ahead) for case in claimed]
 
 
 def others(cases: Cases) -> list[Claim]:
@@ -87,6 +89,36 @@ def others(cases: Cases) -> list[Claim]:
             for case in (cases["twitter", 2], cases["twitter", 5])
         ),
     ]
+
+
+def under_each(claims: Iterable[Claim], each: list[Reading]) -> pd.DataFrame:
+    """The tables of `Claim.under` for several claims, with each one's words as its `case`."""
+    tables = {claim.words: claim.under(each) for claim in claims}
+    return pd.concat(tables, names=["case"]).reset_index("case").reset_index(drop=True)
+
+
+def summary(table: pd.DataFrame) -> pd.DataFrame:
+    """By claim: the verdict across the paper's readings, and how many of them give each verdict."""
+    rows = {}
+    for case, own in table.query("units == 'users'").groupby("case", sort=False):
+        counts = own["verdict"].value_counts().reindex([HOLDS, NOT_SHOWN, FAILS], fill_value=0)
+        rows[case] = {"verdict": verdicts.in_words(own, readings.OPEN), **counts}
+    return pd.DataFrame.from_dict(rows, "index").rename_axis("claim")
+
+
+def at(table: pd.DataFrame, **options: str) -> pd.DataFrame:
+    """By claim, the row for the reading that differs from the default in just these options."""
+    reading = pd.Series(readings.DEFAULT | options)
+    return table[(table[reading.index] == reading).all(axis=1)].set_index("case")
+
+
+def regret_halved(results: Results, policy: str) -> dict[str, Any]:
+    """A policy's regret in a campaign, early and late, and whether it fell by over half."""
+    gap = results.by_campaign[results.index("oracle")] - results.by_campaign[results.index(policy)]
+    early = gap[:, 5:15].mean(axis=1)
+    late = gap[:, -10:].mean(axis=1)
+    verdict = verdicts.ahead(Comparison.paired(early / 2, late))
+    return {"early": early.mean(), "late": late.mean(), "halved": verdict}
 
 
 def _own_totals(case: Case, name: str, reading: Reading) -> pd.Series:

@@ -56,14 +56,15 @@ def specification_curve(table: pd.DataFrame) -> Figure:
 
 
 def _columns(table: pd.DataFrame) -> pd.DataFrame:
-    """Each reading's place: in order of the lead's mean rank in the cases, with departures last."""
+    """Each reading's place: by its constants and matching, and then by the lead's mean rank."""
     ranked = table.assign(rank=table.groupby("case")["relative"].rank(pct=True))
     readings = ranked.groupby(list(CHOICES), as_index=False)["rank"].mean()
     readings["departs"] = readings["units"] != "users"
-    readings = readings.sort_values(["departs", "rank"], ignore_index=True)
+    readings["exact"] = readings["matching"] == "exact"
+    readings = readings.sort_values(["departs", "constants", "exact", "rank"], ignore_index=True)
     readings["column"] = np.cumsum(np.where(readings["departs"], 2, 1)) - 1
     readings.loc[readings["departs"], "column"] += GAP
-    return readings.drop(columns=["rank", "departs"])
+    return readings.drop(columns=["rank", "departs", "exact"])
 
 
 def _leads(ax: Axes, case: str, rows: pd.DataFrame) -> None:
@@ -77,8 +78,11 @@ def _leads(ax: Axes, case: str, rows: pd.DataFrame) -> None:
         ax.scatter(own["column"], own["relative"], s=7, linewidths=0, zorder=3, **looks)
     linear = 10 ** np.ceil(np.log10(max(rows["margin"].median(), 1e-4)))
     ax.set_yscale("symlog", linthresh=linear)
-    ticks = [-tick for tick in linear * 10.0 ** np.arange(4) if tick <= 1] + [0, linear]
-    ax.set_yticks(ticks, [f"{100 * tick:+zg}%".replace("-", "−") for tick in ticks], fontsize=9)
+    low, high = ax.get_ylim()
+    sizes = linear * 10.0 ** np.arange(4)
+    ticks = [tick for tick in (*-sizes, *sizes) if low <= tick <= high]
+    labels = [f"{100 * tick:+g}%".replace("-", "−") for tick in ticks]
+    ax.set_yticks([0, *ticks], ["0", *labels], fontsize=9)
     ax.set_title(case, fontsize=11, pad=3)
 
 
@@ -90,4 +94,4 @@ def _key(ax: Axes, columns: pd.DataFrame) -> None:
             places, np.full(len(places), row), marker="|", s=45, color="black", linewidths=1.3
         )
     ax.set_yticks(range(len(KEY)), list(KEY), fontsize=9.5)
-    ax.set(ylim=(len(KEY) - 0.4, -0.6), xlabel="Readings, from least to most favourable")
+    ax.set(ylim=(len(KEY) - 0.4, -0.6), xlabel="Readings")
