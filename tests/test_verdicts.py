@@ -61,15 +61,16 @@ def test_there_is_no_verdict_without_a_reading():
 @pytest.mark.parametrize(
     ("holds", "words"),
     [
-        ("state == 'raw'", "it depends on the state"),
-        ("root == 'long' and matching == 'exact'", "it depends on the matching and the root"),
+        ("state == 'raw'", "it depends on: state"),
+        ("root == 'long' and matching == 'exact'", "it depends on: matching, root"),
+        ("state == 'scaled' and start != 'play all'", "it depends on: state, start"),
         ("root != ''", HOLDS),
     ],
 )
 def test_the_planted_choice_is_the_one_that_is_named(holds, words):
-    table = pd.DataFrame(readings.combinations(readings.CROSSED))
+    table = pd.DataFrame(readings.THOROUGH)
     table["verdict"] = np.where(table.eval(holds), HOLDS, FAILS)
-    assert verdicts.in_words(table, readings.CROSSED) == words
+    assert verdicts.in_words(table, readings.OPEN) == words
 
 
 def test_a_lead_is_over_the_strongest_rival_from_results_or_totals():

@@ -118,7 +118,7 @@ def regret_halved(results: Results, policy: str) -> dict[str, Any]:
     early = gap[:, 5:15].mean(axis=1)
     late = gap[:, -10:].mean(axis=1)
     verdict = verdicts.ahead(Comparison.paired(early / 2, late))
-    return {"early": early.mean(), "late": late.mean(), "halved": verdict}
+    return {"early": early.mean(), "late": late.mean(), "it halves": verdict}
 
 
 def _own_totals(case: Case, name: str, reading: Reading) -> pd.Series:

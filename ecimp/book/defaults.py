@@ -1,4 +1,4 @@
-"""Every policy as it comes, against round-robin, in the worlds of the book's experiment pages."""
+"""Every policy as it comes, against round-robin, in the book's worlds."""
 
 from typing import Any, NamedTuple
 
@@ -6,6 +6,7 @@ import pandas as pd
 
 from ..comparison import WORSE
 from ..policies import POLICIES
+from ..worlds import SIMULATED
 from . import verdicts
 from .experiments import Experiment
 
@@ -31,17 +32,21 @@ class Survey(NamedTuple):
 
 
 def survey() -> Survey:
-    """Play them all. Where posts are new the intervals are over posts, so totals will not do."""
+    """Play them all: the experiment pages' worlds at each L, and the small logs' new posts."""
+    cases = [(world, L, knobs) for world, knobs in WORLDS.items() for L in sorted(VALUES_OF_L)]
+    cases += [("twitter", 1, {}), ("weibo", 1, {})]
     rows = []
     experiments = []
-    for world, knobs in WORLDS.items():
-        for L in sorted(VALUES_OF_L):
-            experiment = Experiment(world, L, **knobs)
-            experiments.append(experiment)
-            play = experiment.run if world == "travel" else experiment.totals
-            totals = play(PLAYED, tune=False)
-            for policy in PLAYED:
-                gain = verdicts.compare(totals, policy, "round-robin")
-                outcome = {"gain": gain.relative, "margin": gain.margin, "verdict": gain.verdict}
-                rows.append({"world": world, "L": L, "policy": policy} | outcome)
+    for world, L, knobs in cases:
+        experiment = Experiment(world, L, **knobs)
+        experiments.append(experiment)
+        # Where posts are new the intervals are over posts, and totals will not do.
+        posts_are_new = world not in SIMULATED and not knobs.get("reuse")
+        play = experiment.run if posts_are_new else experiment.totals
+        totals = play(PLAYED, tune=False)
+        title = f"{world}, new posts" if posts_are_new else world
+        for policy in PLAYED:
+            gain = verdicts.compare(totals, policy, "round-robin")
+            outcome = {"gain": gain.relative, "margin": gain.margin, "verdict": gain.verdict}
+            rows.append({"world": title, "L": L, "policy": policy} | outcome)
     return Survey(pd.DataFrame(rows), experiments)

@@ -69,13 +69,19 @@ def depends_on(table: pd.DataFrame, choices: Sequence[str]) -> dict[str, str]:
 
     The `table` has a row for each reading, with its `verdict` and its option for each choice. A
     choice's weight is how far apart its options are in the share of readings under which the claim
-    holds. Those with over half of the greatest weight are given, the weightiest first.
+    holds, all else being equal. Those with over half of the greatest weight are given, in order.
     """
-    holds = table["verdict"] == HOLDS
-    shares = {choice: holds.groupby(table[choice], sort=False).mean() for choice in choices}
+    shares = {choice: _shares(table, choice, choices) for choice in choices}
     weights = pd.Series({choice: share.max() - share.min() for choice, share in shares.items()})
     weighty = weights[weights > weights.max() / 2].sort_values(ascending=False, kind="stable")
     return {choice: shares[choice].idxmax() for choice in weighty.index}
+
+
+def _shares(table: pd.DataFrame, choice: str, choices: Sequence[str]) -> pd.Series:
+    """How often a claim holds under each option, in readings that differ in that alone."""
+    others = [other for other in choices if other != choice]
+    matched = table[table.duplicated(others, keep=False)]
+    return (matched["verdict"] == HOLDS).groupby(matched[choice], sort=False).mean()
 
 
 def in_words(table: pd.DataFrame, choices: Sequence[str]) -> str:
@@ -84,4 +90,4 @@ def in_words(table: pd.DataFrame, choices: Sequence[str]) -> str:
     if verdict != DEPENDS:
         return verdict
     deciding = depends_on(table, choices) or choices  # no choice decides by itself
-    return f"{DEPENDS} on {' and '.join(f'the {choice}' for choice in deciding)}"
+    return f"{DEPENDS} on: {', '.join(deciding)}"

@@ -83,8 +83,19 @@ def grid():
 
     for name in ("synthetic", "weibo", "twitter"):
         run(world(name), ecimp.PAPER_POLICIES, L=5, runs=2, campaigns=2)
-    start = seconds(run, world("twitter"), ecimp.PAPER_POLICIES, runs=2, campaigns=1, jobs=2)
-    return {"starting": start, "two workers": seconds(whole, 2), "one worker": seconds(whole, 1)}
+    return {"two workers": seconds(whole, 2), "one worker": seconds(whole, 1)}
+
+
+def tuning():
+    """Tuning LSVI-GT-UCB and playing 50 runs of it, on one core."""
+
+    def timings(where):
+        return {
+            "tuning": seconds(ecimp.tuning.tune, where, "lsvi-gt-ucb"),
+            "50 runs": 50 * per_run(where, "lsvi-gt-ucb"),
+        }
+
+    return {name: in_turns(timings, world(name), 2) for name in ("topical", "weibo", "twitter")}
 
 
 def every_policy():
@@ -229,7 +240,7 @@ def report(name, found):
     print(f"\n{name}")
     if name == "growth":
         print(pd.DataFrame(found).pivot(index=["policy", "knob"], columns="factor").to_string())
-    elif name == "tenfold":
+    elif name in ("tenfold", "tuning"):
         print(pd.DataFrame(found).to_string())
     elif name in ("against_peers", "every_policy"):
         times = pd.DataFrame(found)
@@ -240,7 +251,8 @@ def report(name, found):
 
 
 if __name__ == "__main__":
-    parts = (machine, against_peers, grid, every_policy, interfaces, tenfold, growth, worker_memory)
+    parts = [machine, against_peers, grid, tuning, every_policy]
+    parts += [interfaces, tenfold, growth, worker_memory]
     parts = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser(description=__doc__)
     which = parser.add_mutually_exclusive_group()
