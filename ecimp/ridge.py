@@ -109,10 +109,11 @@ class KeptStates:
         ridges = self.ridges
         phi = self.phi[: self.states]
         variance = self.variance[: self.states]
-        _update_variances(
+        mean = _query_again(
             phi,
             self.group,
             variance,
+            theta=ridges.theta,
             u=ridges.u[: ridges.samples],
             owner=ridges.owner,
             eta=ridges.eta,
@@ -121,7 +122,6 @@ class KeptStates:
         )
         self.states_seen = self.states
         self.samples_seen = ridges.samples
-        mean = _means(phi, self.group, ridges.theta)
         return mean.swapaxes(0, 1), variance.swapaxes(0, 1)
 
 
@@ -210,31 +210,26 @@ def _query(
 
 
 @vectorised
-def _means(phi: Floats, group: Ints, theta: Floats) -> Floats:
-    """φ·θ for each action of each kept state."""
+def _query_again(
+    phi: Floats,
+    group: Ints,
+    variance: Floats,
+    theta: Floats,
+    u: Floats,
+    owner: Ints,
+    eta: float,
+    states_seen: int,
+    samples_seen: int,
+) -> Floats:
+    """φ·θ for each action of each kept state. It also brings their φ'Σ⁻¹φ up to date."""
     states, runs, actions, _ = phi.shape
     mean = np.empty((states, runs, actions))
     for s in range(states):
         for r in range(runs):
             for a in range(actions):
                 mean[s, r, a] = dot(phi[s, r, a], theta[r, group[s, r]])
-    return mean
 
-
-@vectorised
-def _update_variances(
-    phi: Floats,
-    group: Ints,
-    variance: Floats,
-    u: Floats,
-    owner: Ints,
-    eta: float,
-    states_seen: int,
-    samples_seen: int,
-) -> None:
-    """Bring φ'Σ⁻¹φ = φ·φ/η - Σᵢ (φ·uᵢ)² up to date for each action of each kept state."""
-    states, runs, actions, _ = phi.shape
-    for s in range(states):
+        # A new state's variance starts at φ·φ/η. Each sample that it lacks takes off (φ·u)².
         if s < states_seen:
             first_sample = samples_seen
         else:
@@ -247,3 +242,4 @@ def _update_variances(
                 if owner[i, r] == group[s, r]:
                     for a in range(actions):
                         variance[s, r, a] -= dot(phi[s, r, a], u[i, r]) ** 2
+    return mean

@@ -11,10 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ecimp
-from ecimp import agent, campaign, draws
+from ecimp import agent, campaign, draws, estimators
 from ecimp.arrays import TIE, offsets_of
 from ecimp.kalman import Filters
 from ecimp.policies import oracle
+from ecimp.ridge import KeptStates, Ridges
 from ecimp.worlds import audiences, cascades, matching
 from ecimp.worlds.base import Prospects
 from ecimp.worlds.chances import chances
@@ -373,3 +374,34 @@ def test_the_oracle(rng, kind, L):
         assert {k: gains[run, k] for k in picks} == picks
         others = np.delete(gains[run], list(picks))
         assert (others <= min(picks.values(), default=0)).all()
+
+
+@given(st.integers(0, 999), st.sampled_from(["1/n", "1/sqrt(n)", "1"]))
+def test_the_discounted_mean(seed, gamma):
+    rng = np.random.default_rng(seed)
+    plays = rng.integers(6, size=(3, 4))
+    counts = np.where(np.arange(5) < plays[..., None], rng.integers(9, size=(3, 4, 5)), 0.0)
+    curve = estimators.fatigue_curve(gamma, 5)
+    plain = curve[plays] / np.maximum(plays, 1) * (counts / curve[:5]).sum(axis=-1)
+    np.testing.assert_allclose(estimators.expected_spread(counts, plays, curve), plain)
+
+
+@given(st.integers(0, 999))
+def test_kept_states_agree_with_explicit_inverses(seed):
+    rng = np.random.default_rng(seed)
+    ridges = Ridges(runs=1, groups=2, d=3, eta=0.5, capacity=1)
+    kept = KeptStates(ridges, actions=2, capacity=1)
+    phi, owners = rng.normal(size=(8, 3)), rng.integers(2, size=8)
+    states, groups = rng.normal(size=(4, 2, 3)), rng.integers(2, size=4)
+    for step in range(4):
+        seen = 2 * step + 2
+        ridges.add(owners[None, seen - 2 : seen], phi[None, seen - 2 : seen])
+        kept.add(groups[None, step : step + 1], states[None, step : step + 1])
+        y = rng.normal(size=seen)
+        ridges.fit(y[None])
+        [means], [variances] = kept.query()
+        for state, group, mean, variance in zip(states, groups, means, variances, strict=False):
+            own = np.flatnonzero(owners[:seen] == group)
+            inverse = np.linalg.inv(0.5 * np.eye(3) + phi[own].T @ phi[own])
+            np.testing.assert_allclose(mean, state @ inverse @ phi[own].T @ y[own], atol=1e-9)
+            np.testing.assert_allclose(variance, np.diag(state @ inverse @ state.T))

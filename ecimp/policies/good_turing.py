@@ -146,8 +146,8 @@ class RLFatGTUCB(FatGTUCB):
         potential, lambda_hat, bonus = self.estimates(view)
         h = view.round
         t = self._campaigns[h] + 1
-        q = estimators.campaign_mean(self._sum_of_potentials[h] + potential, t)
-        mean_bonus = estimators.campaign_mean(self._sum_of_bonuses[h] + bonus, t)
+        q = (self._sum_of_potentials[h] + potential) / t
+        mean_bonus = (self._sum_of_bonuses[h] + bonus) / t
         return q, lambda_hat, mean_bonus
 
     def scores(self, view: View) -> Floats:
@@ -166,7 +166,8 @@ class RLFatGTUCB(FatGTUCB):
     def end_campaign(self, view: View) -> None:
         self._sum_of_first_spreads += view.spreads[:, :, 0]
         self._first_plays += np.where(view.plays > 0, 1, 0)
-        self._stand_in = self._sum_of_first_spreads / np.maximum(self._first_plays, 1)
+        campaigns = np.maximum(self._first_plays, 1)  # so it stays 0 for the never played
+        self._stand_in = estimators.campaign_mean(self._sum_of_first_spreads, campaigns)
         super().end_campaign(view)
 
     def explain(self, view: View) -> dict[str, np.ndarray]:
