@@ -34,7 +34,8 @@ def test_the_readme_is_current(readme, root):
     assert f"{measured['grid']['two workers']:.0f} s on two cores" in readme
     assert f"{times['Vowpal Wabbit'] / times['lsvi-gt-ucb']:.1f} times as fast" in readme
     front = (root / "book" / "index.ipynb").read_text(encoding="utf-8")
-    assert re.search(r"by (\S+% to \S+%),", readme)[1] in front
+    gap, count = re.search(r"readings is (\S+% to \S+%), and it leads (in .*?)\.", readme).groups()
+    assert gap in front and count in front
     assert all((root / link).exists() for link in re.findall(r"\]\((?!http)([^)#]+)", readme))
 
 

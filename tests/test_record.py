@@ -103,6 +103,13 @@ def test_a_patch_is_played_or_refused_and_is_never_kept(page, twitter):
     assert totals().equals(true)
 
 
+def test_a_change_to_the_replay_is_computed(page, monkeypatch):
+    monkeypatch.setattr("ecimp.worlds.replay.NEAREST_IF_REUSED", 1)
+    experiment = Experiment("twitter", reuse=True, **SIZES)
+    experiment.totals(POLICIES)
+    assert not experiment.kinds_recorded
+
+
 def test_an_edited_grid_is_tuned_afresh(page, monkeypatch):
     monkeypatch.setattr(ecimp.POLICIES["fat-gt-ucb"], "grid", {"gamma": ["1/n", "1"]})
     experiment = Experiment("twitter", reuse=True, **SIZES)

@@ -48,7 +48,7 @@ class Experiment(experiment.Experiment):
         """What the record has given so far: "tuned", "totals" or "results"."""
         self._fingerprint = None
         if self.recorded:
-            self._fingerprint = record.fingerprint(self._name, self._changed_settings())
+            self._fingerprint = record.recorded_fingerprint(self._name, self._changed_settings())
             return
         if self._name in UNLICENSED and not settings.keys() & {"columns", "encoding", "reposts"}:
             files = sorted(path for path in log_folder(self._name).iterdir() if path.is_file())
@@ -57,8 +57,7 @@ class Experiment(experiment.Experiment):
         else:
             super()._load(settings)
         if self._name in (*SIMULATED, *SHIPPED, *UNLICENSED):
-            description = json.dumps(self.world.describe(), sort_keys=True)
-            self._fingerprint = hashlib.sha256(description.encode()).hexdigest()[:16]
+            self._fingerprint = record.fingerprint_of(self.world)
 
     @property
     def world(self) -> World:

@@ -10,6 +10,7 @@ It has three kinds of entry, each for one built-in policy on one world:
 """
 
 import functools
+import hashlib
 import json
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ from ..batches import Batch
 from ..policies import make_policy
 from ..policies.settings import open_grid
 from ..results import Results
-from ..worlds import load_world
+from ..worlds import World, load_world
 
 RECORDED = Path(__file__).with_name("recorded")
 UNLICENSED = ("twitter", "weibo")
@@ -102,7 +103,14 @@ def results_of(entry: Entry) -> Results:
     return Results(settings=entry.answer["settings"] | {"recorded": True}, **arrays)
 
 
-def fingerprint(dataset: str, world: dict[str, Any]) -> str | None:
+def fingerprint_of(world: World) -> str:
+    """A digest of a world's data and settings, and of one campaign, which shows changed code."""
+    sample = runner.run(world, "round-robin", runs=1, campaigns=1, jobs=1, progress=False)
+    facts = json.dumps([world.describe(), sample.by_round.tolist()], sort_keys=True)
+    return hashlib.sha256(facts.encode()).hexdigest()[:16]
+
+
+def recorded_fingerprint(dataset: str, world: dict[str, Any]) -> str | None:
     """The fingerprint that a dataset had with these settings, if it was recorded so."""
     for kind in ("tuned", "totals", "results"):
         for question, _ in entries(kind).values():

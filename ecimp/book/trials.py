@@ -1,6 +1,6 @@
 """Repeats a campaign whose true chances are known, to hold Good-Turing against the truth."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,21 @@ from ..arrays import Floats, offsets_of
 from ..campaign import Campaign, Setup, Spreads
 from ..estimators import Fatigue
 
-CASES: dict[str, tuple[float, float | None, dict[str, Any]]] = {  # p(j), λ if known, the world
-    "as assumed": (0.03, 15, {}),
-    "strong context": (0.03, 15, {"context": 4}),
-    "all or nothing": (0.03, 15, {"all_or_nothing": True}),
-    "λ estimated": (0.0004, None, {}),
+
+class Case(NamedTuple):
+    """A world of 500 alike users, in which the theorem is tried."""
+
+    chance: float  # p(j)
+    known_spread: float | None  # λ, or None if λ̂ must stand in
+    context: float = 0.0
+    all_or_nothing: bool = False
+
+
+CASES = {
+    "as assumed": Case(0.03, known_spread=15),
+    "strong context": Case(0.03, known_spread=15, context=4),
+    "all or nothing": Case(0.03, known_spread=15, all_or_nothing=True),
+    "λ estimated": Case(0.0004, known_spread=None),
 }
 
 
@@ -46,24 +56,37 @@ def repeat_campaign(
     With `all_or_nothing`, one draw decides for all of a play's users. With `context`, a chance is
     multiplied by sigmoid(taste × message), and `context` is the messages' standard deviation.
     """
-    chances, rng = np.atleast_2d(chances), np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
+    chances = np.atleast_2d(chances)
     K, users = chances.shape
-    real, assumed = (estimators.fatigue_curve(g, plays) for g in (fatigue, gamma or fatigue))
-    tastes, messages = rng.normal(1, 1, users), rng.normal(0, context, (plays + 1, campaigns, 1, 1))
-    ledger = Campaign(Setup(campaigns, K, users, 1, K, 1, plays))
-    everyone, found = np.tile(np.arange(K), (campaigns, 1)), np.empty((3, plays, campaigns))
+    real_curve = estimators.fatigue_curve(fatigue, plays)
+    assumed_curve = estimators.fatigue_curve(gamma or fatigue, plays)
+    tastes = rng.normal(1, 1, users)
+    messages = rng.normal(0, context, (plays + 1, campaigns, 1, 1))
 
     def chance(n: int) -> Floats:
-        return real[n] * chances * (special.expit(tastes * messages[n]) if context else 1)
+        appeal = special.expit(tastes * messages[n]) if context else 1
+        return real_curve[n] * chances * appeal
 
+    # The campaigns are played side by side, as the runs of one ledger.
+    ledger = Campaign(
+        Setup(campaigns, influencers=K, users=users, context_size=1, L=K, campaigns=1, rounds=plays)
+    )
+    everyone = np.tile(np.arange(K), (campaigns, 1))
+    draws_in_a_play = 1 if all_or_nothing else users
+    estimate = np.empty((plays, campaigns))
+    spread = np.empty((plays, campaigns))
+    truth = np.empty((plays, campaigns))
     for n in range(plays):
-        hits = rng.random((campaigns, K, 1 if all_or_nothing else users)) < chance(n)
-        ledger.record(everyone, Spreads(hits.nonzero()[2], offsets_of(hits.sum(axis=2).ravel())))
-        view = ledger.view(np.zeros((campaigns, 1)), np.zeros((campaigns, K)))
-        found[0, n] = estimators.remaining_potential(view.hapaxes, view.plays, assumed)[:, 0]
-        found[1, n] = estimators.expected_spread(view.rewards, view.plays, assumed)[:, 0]
-        found[2, n] = estimators.true_potential(chance(n + 1)[..., 0, :], view.reached)
-    return Trials(*found)
+        hits = rng.random((campaigns, K, draws_in_a_play)) < chance(n)
+        _, _, responders = hits.nonzero()
+        sizes = np.count_nonzero(hits, axis=2).ravel()
+        ledger.record(everyone, Spreads(responders, offsets_of(sizes)))
+        view = ledger.view(context=np.zeros((campaigns, 1)), noise=np.zeros((campaigns, K)))
+        estimate[n] = estimators.remaining_potential(view.hapaxes, view.plays, assumed_curve)[:, 0]
+        spread[n] = estimators.expected_spread(view.rewards, view.plays, assumed_curve)[:, 0]
+        truth[n] = estimators.true_potential(chance(n + 1)[..., 0, :], view.reached)
+    return Trials(estimate, spread, truth)
 
 
 def coverage(trials: Trials, spread: float | None, t: int, delta: float) -> tuple[Floats, ...]:
@@ -72,10 +95,15 @@ def coverage(trials: Trials, spread: float | None, t: int, delta: float) -> tupl
     `spread` is the true λ, or None to put λ̂ in its place as a policy must.
     """
     plays, campaigns = trials.truth.shape
-    estimate, guessed, truth = (a[-1, : campaigns // t * t].reshape(-1, t) for a in trials)
-    lam = guessed if spread is None else np.full(guessed.shape, spread)
-    low, high = estimators.theorem_interval(lam, np.full(lam.shape, plays), delta)
-    return truth[:, -1] - estimate.mean(axis=1), low, high
+    groups = campaigns // t
+
+    def grouped(by_play: Floats) -> Floats:
+        return by_play[-1, : groups * t].reshape(groups, t)
+
+    lambdas = grouped(trials.spread) if spread is None else np.full((groups, t), spread)
+    low, high = estimators.theorem_interval(lambdas, np.full((groups, t), plays), delta)
+    error = grouped(trials.truth)[:, -1] - grouped(trials.estimate).mean(axis=1)
+    return error, low, high
 
 
 def coverage_table(delta: float = 0.05, campaigns: int = 10_000, seed: int = 0) -> pd.DataFrame:
@@ -85,11 +113,29 @@ def coverage_table(delta: float = 0.05, campaigns: int = 10_000, seed: int = 0) 
     between the limits, and `needed` is the width of the middle 1 - δ of the errors.
     """
     rows = []
-    for case, (chance, spread, world) in CASES.items():
-        trials = repeat_campaign(np.full(500, chance), 10, campaigns, seed=seed, **world)
+    for name, case in CASES.items():
+        trials = repeat_campaign(
+            np.full(500, case.chance),
+            plays=10,
+            campaigns=campaigns,
+            all_or_nothing=case.all_or_nothing,
+            seed=seed,
+            context=case.context,
+        )
         for t in (1, 2, 5, 50):
-            error, low, high = coverage(trials, spread, t, delta)
-            held = stats.binomtest(np.sum((low <= error) & (error <= high)), len(error))
-            widths = np.mean(high - low), np.ptp(np.quantile(error, [delta / 2, 1 - delta / 2]))
-            rows.append((case, t, held.statistic, *held.proportion_ci(), *widths))
-    return pd.DataFrame(rows, columns=["case", "t", "coverage", "low", "high", "width", "needed"])
+            error, low, high = coverage(trials, case.known_spread, t, delta)
+            held = stats.binomtest(np.count_nonzero((low <= error) & (error <= high)), len(error))
+            interval = held.proportion_ci()
+            middle = np.quantile(error, [delta / 2, 1 - delta / 2])
+            rows.append(
+                {
+                    "case": name,
+                    "t": t,
+                    "coverage": held.statistic,
+                    "low": interval.low,
+                    "high": interval.high,
+                    "width": np.mean(high - low),
+                    "needed": np.ptp(middle),
+                }
+            )
+    return pd.DataFrame(rows)
