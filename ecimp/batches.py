@@ -85,7 +85,6 @@ class Batch:
                 _note(plays, t, view, feedback, environment.today.replayed())
                 if view.round == setup.rounds - 1:
                     tick(setup.runs)
-        vars(agent.policy).clear()  # it may refer to itself, which would keep its arrays for long
         world = environment.world
         if isinstance(world, Guarded) and setup.runs > 1 and world.changed():
             # These runs felt each other's plays, so each is played again with a world to itself.

@@ -1,5 +1,8 @@
 """A subclass that overrides one method changes one formula, for that policy alone."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from helpers import Overlapping
@@ -61,3 +64,19 @@ def test_no_bonus_at_all_still_tries_everyone_first(name):
     policy = overriding(name, good_turing_bonus=lambda self, spread, plays, x: 0 * spread)
     first_rounds = ecimp.run(Overlapping(), policy, runs=3, **SIZES).choices[0, :, 0, :2]
     assert (np.sort(first_rounds.reshape(3, 4)) == np.arange(4)).all()
+
+
+@pytest.mark.parametrize("name", ecimp.PAPER_POLICIES)
+def test_a_finished_policy_is_freed_without_the_collector(name):
+    copies = []
+
+    def explain(self, view):
+        copies.append(weakref.ref(self))
+        return {}
+
+    gc.disable()
+    try:
+        ecimp.trace(Overlapping(), overriding(name, explain=explain), rounds=1)
+        assert copies[0]() is None
+    finally:
+        gc.enable()

@@ -126,7 +126,7 @@ def test_only_a_build_shares_results(twitter, tmp_path, monkeypatch):
 
     monkeypatch.setenv("ECIMP_BUILD", str(tmp_path / "build"))
     Experiment("twitter", **SIZES).run(POLICIES)
-    monkeypatch.delattr(ecimp.runner, "play")
+    monkeypatch.delattr(ecimp.experiment, "run")
     assert Experiment("twitter", **SIZES).run(POLICIES).summary().equals(computed.summary())
 
 

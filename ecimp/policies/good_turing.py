@@ -1,6 +1,7 @@
 """The paper's two Good-Turing baselines."""
 
 import math
+import weakref
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -66,7 +67,7 @@ class FatGTUCB(Policy, GoodTuringFormulas):
             self.delta = checks.number("delta", self.delta, 0, 1, strict=True)
 
     def start(self, setup: Setup) -> None:
-        self.formulas: GoodTuringFormulas = self  # LSVI-GT-UCB puts itself here
+        self.formulas: GoodTuringFormulas = weakref.proxy(self)  # LSVI-GT-UCB puts itself here
         self._curve = estimators.fatigue_curve(self.gamma, setup.rounds)
         self._stand_in = np.zeros((setup.runs, setup.influencers))
         if self.own_hapaxes:

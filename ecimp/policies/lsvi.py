@@ -1,6 +1,7 @@
 """The paper's two LSVI baselines."""
 
 import math
+import weakref
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -82,7 +83,7 @@ class SeparateLSVIUCB(Policy, LSVIFormulas):
         K = setup.influencers
         H = setup.rounds
         T = setup.campaigns
-        self.formulas: LSVIFormulas = self  # LSVI-GT-UCB puts itself here
+        self.formulas: LSVIFormulas = weakref.proxy(self)  # LSVI-GT-UCB puts itself here
         self._features = self.features if callable(self.features) else FEATURES[self.features]
         opening = Campaign(setup).view(np.ones((runs, setup.context_size)), np.zeros((runs, K)))
         d = np.shape(self._features(opening, setup))[-1]

@@ -1,5 +1,6 @@
 """The paper's algorithm."""
 
+import weakref
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -103,7 +104,8 @@ class LSVIGTUCB(Policy, LSVIFormulas, GoodTuringFormulas):
         for side in (self.lsvi, self.good_turing):
             side.setup = setup
             side.start(setup)
-            side.formulas = self  # so that what a subclass overrides is what the sides use
+            # The sides use this policy's formulas. A weak reference lets memory be freed at once.
+            side.formulas = weakref.proxy(self)
 
     def sides(self, view: View) -> tuple[Floats, Floats]:
         """The LSVI side and the Good-Turing side of Eq. 12 for a `view`, in users."""
