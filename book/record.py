@@ -36,10 +36,12 @@ def run_pages() -> Found:
     os.environ["ECIMP_RECOMPUTE"] = "1"
     start = time.time()
     every = [*pages.experiments(), *pages.chapters()]
-    chosen = [page for page in every if page.has_experiments()]
-    chosen.sort(key=lambda page: page.name != "claims")  # the longest first
-    with ThreadPoolExecutor(joblib.cpu_count()) as pool:
-        list(pool.map(lambda page: kernels.run(page.source()), chosen))
+    chosen = {page.name: page for page in every if page.has_experiments()}
+    cores = joblib.cpu_count()
+    for name in ("claims", "worlds"):  # their studies are most of the work
+        kernels.run(chosen.pop(name).source(), cores)
+    with ThreadPoolExecutor(cores) as pool:
+        list(pool.map(lambda page: kernels.run(page.source()), chosen.values()))
     return used_since(start)
 
 

@@ -62,12 +62,13 @@ class _Manager(AsyncKernelManager):
         )
 
 
-def run(notebook: NotebookNode, **options: Any) -> NotebookNode:
-    """Execute a notebook on one core. A fork saves some 4 s of imports; Windows has none."""
+def run(notebook: NotebookNode, cores: int = 1, **options: Any) -> NotebookNode:
+    """Execute a notebook on so many cores. A fork saves some 4 s of imports; Windows has none."""
     os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
     os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # a notice from the kernel's debugger
-    for switch in ("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "PYTHONUTF8"):
-        os.environ[switch] = "1"
+    os.environ["LOKY_MAX_CPU_COUNT"] = str(cores)
+    os.environ["OMP_NUM_THREADS"] = "1"
+    os.environ["PYTHONUTF8"] = "1"
     if sys.platform == "win32":
         return execute(notebook, **options)
     if str(FOLDER) not in (paths := os.environ.get("PYTHONPATH", "")):
