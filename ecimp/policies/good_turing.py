@@ -69,7 +69,7 @@ class FatGTUCB(Policy, GoodTuringFormulas):
     def start(self, setup: Setup) -> None:
         self.formulas: GoodTuringFormulas = weakref.proxy(self)  # LSVI-GT-UCB puts itself here
         self._curve = estimators.fatigue_curve(self.gamma, setup.rounds)
-        self._stand_in = np.zeros((setup.runs, setup.influencers))
+        self._stand_in: Floats = np.zeros((setup.runs, setup.influencers))
         if self.own_hapaxes:
             self._own = OwnHapaxes(setup)
 
