@@ -138,6 +138,7 @@ def test_one_command_makes_a_finished_page_of_a_log(tmp_path, monkeypatch):
     cells = json.loads((tmp_path / "007-page-2.ipynb").read_bytes())["cells"]
     assert sum("runs = 2" in "".join(c["source"]) for c in cells) == 1
     assert "injected-parameters" not in json.dumps(cells)
+    assert "UserWarning" not in json.dumps(cells) and "Every candidate in" in json.dumps(cells)
     outputs = [
         o.get("data", {}).get("text/markdown", "") for c in cells for o in c.get("outputs", [])
     ]
